@@ -16,7 +16,18 @@ _KEYWORDS = {"dot": "cosine=False", "wordnet": "in_wordnet=True"}
 
 
 class InputError(ValueError):
-    """Input that cannot be scored. The message names the file, the record and the fix."""
+    """Input that cannot be scored. The message names the file, the record and the fix.
+
+    It is a `ValueError`.
+
+    Example:
+        >>> import annoeval
+        >>> try:
+        ...     annoeval.score_captions({1: "a dog"}, {1: ["a dog"], 2: ["a cat"]})
+        ... except annoeval.InputError as error:
+        ...     'missing="skip"' in str(error)
+        True
+    """
 
 
 def require(*libraries: str) -> None:

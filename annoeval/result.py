@@ -35,13 +35,25 @@ def name_key(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Result(Mapping[str, float | None]):
-    """A mapping of unscaled scores. An undefined score is None, and `undefined` gives its reason.
+    """The scores of one system, as a read-only mapping from a score's name to its value.
 
-    A score can be asked for by any spelling that `metrics` takes:
+    Values are unscaled, so a BLEU-4 that a paper prints as 25.0 is 0.25 here. A name may be spelt
+    in any way that `metrics` takes. In a notebook a result shows as a table.
 
-    >>> result = Result({"BLEU-4": 0.25}, count=1, signature="")
-    >>> result["Bleu_4"], "bleu4" in result, dict(result)
-    (0.25, True, {'BLEU-4': 0.25})
+    Attributes:
+        scores: The scores by name, as a plain dict. A score that is undefined is None.
+        count: The number of images that were scored.
+        signature: The settings and data behind the scores. Two results can be compared if their
+            signatures are equal.
+        undefined: For each undefined score, the reason.
+        notes: What you should know before you report the scores.
+        readings: How each input was read: its layout, its fields and its counts.
+
+    Example:
+        >>> import annoeval
+        >>> result = annoeval.score_captions({1: "a dog"}, {1: ["a dog"]}, "ROUGE-L")
+        >>> result["ROUGE_L"], "rougeL" in result, dict(result)
+        (1.0, True, {'ROUGE-L': 1.0})
     """
 
     scores: dict[str, float | None]
@@ -117,10 +129,12 @@ class Result(Mapping[str, float | None]):
 
     @cached_property
     def per_image(self) -> "pd.DataFrame":
+        """Each image's scores, as a DataFrame. It needs pandas."""
         return _frame("image_id", self.image_ids, self.image_scores)
 
     @cached_property
     def per_tag(self) -> "pd.DataFrame":
+        """Each tag's scores, as a DataFrame. It needs pandas."""
         return _frame("tag", self.tags, self.tag_scores)
 
     def to_dict(self) -> dict[str, Any]:

@@ -19,18 +19,27 @@ from annoeval.sources import Array, Missing, References
 
 
 class CaptionAccumulator:
-    """Collects predictions by image id. The options are `CaptionScorer`'s.
+    """Collects an epoch's predictions batch by batch, and then scores them together.
 
-    It keeps text, not statistics: a caption's tokens can depend on the caption that follows it in
-    the references' order, which may be in another batch. `predictions`, a plain dict, is all that
-    another rank needs.
+    The result is the same whatever the order of the batches and however they are spread over
+    ranks. The accumulator keeps the text until the end, because a caption's tokens can depend on
+    the caption that follows it in the references' order.
 
-    >>> import annoeval
-    >>> epoch = annoeval.CaptionAccumulator({1: ["A dog runs."], 2: ["A cat naps."]}, "ROUGE-L")
-    >>> epoch.update([2], ["Two birds."])
-    >>> epoch.update([1], ["A dog runs."])
-    >>> epoch.compute()["ROUGE-L"]
-    0.5
+    Args:
+        references: Each image's references, in any form that `score_captions` takes.
+        metrics: The scores to compute, as for `score_captions`.
+        **options: The options of `score_captions`.
+
+    Attributes:
+        predictions: The captions so far, as a plain dict by image id. Send this to another rank.
+
+    Example:
+        >>> import annoeval
+        >>> epoch = annoeval.CaptionAccumulator({1: ["A dog runs."], 2: ["A cat naps."]}, "ROUGE-L")
+        >>> epoch.update([2], ["Two birds."])
+        >>> epoch.update([1], ["A dog runs."])
+        >>> epoch.compute()["ROUGE-L"]
+        0.5
     """
 
     def __init__(
@@ -76,6 +85,7 @@ class CaptionAccumulator:
         return self
 
     def compute(self, *, missing: Missing = "error") -> Result:
+        """Score the predictions so far. `missing` is as for `score_captions`."""
         if not self.predictions:
             raise InputError("there are no predictions yet; call update() first")
         ordered = {image: [self.predictions[image]] for image in sorted(self.predictions, key=repr)}

@@ -22,20 +22,22 @@ class Signs(NamedTuple):
 
     captions: int
     blank: int
-    emptied: int  # They have letters, but the tokenizer leaves no token.
+    emptied: int  # They have letters, but the tokenizer leaves none.
     unfinished: int
     markers: Counter[str]  # The captions by their first marker.
 
     @classmethod
     def of(cls, captions: Captions, tokens: Tokens, settings: Settings) -> "Signs":
-        texts = settings.cleaned([captions.texts[at] for at in np.flatnonzero(tokens.lengths == 0)])
-        emptied = sum(any(map(str.isalpha, text)) for text in texts)
+        empty = np.flatnonzero(tokens.lengths == 0).tolist()
+        texts = settings.cleaned([captions.texts[at] for at in empty + _without_letters(tokens)])
+        lettered = list(map(_has_letter, texts))
+        blank = len(empty) - sum(lettered[: len(empty)])
         lasts = tokens.ids[tokens.offsets[1:][tokens.lengths > 0] - 1]
         counts = np.bincount(lasts)
         ends = (counts[at] for at in np.flatnonzero(counts) if tokens.words[at] in _UNFINISHED)
         asked = settings.markers is None and not settings.tokenized
         markers = Counter(marked_captions(captions.texts).values() if asked else ())
-        return cls(len(tokens), len(texts) - emptied, emptied, int(sum(ends)), markers)
+        return cls(len(tokens), blank, sum(lettered), int(sum(ends)), markers)
 
     def plus(self, other: "Signs") -> "Signs":
         return Signs(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
@@ -53,7 +55,7 @@ class Signs(NamedTuple):
                 )
             notes.append(f"{told}, scored as words; {option('markers', 'strip')} removes them")
         if self.emptied:
-            told = f"{source}: the tokenizer leaves nothing of {self.emptied:,} captions"
+            told = f"{source}: the tokenizer leaves no word of {self.emptied:,} captions"
             if 2 * self.emptied > filled:
                 raise InputError(f"{told}. Name their language, as in {option('language', 'zh')}")
             notes.append(told)
@@ -69,6 +71,22 @@ class Signs(NamedTuple):
                 "'a' or 'with'; were they cut at a length limit?"
             )
         return notes
+
+
+def _has_letter(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def _without_letters(tokens: Tokens) -> list[int]:
+    """The captions whose tokens are all numbers or signs. The first token rules out most."""
+    filled = np.flatnonzero(tokens.lengths)
+    firsts = tokens.ids[tokens.offsets[filled]]
+    used = np.flatnonzero(np.bincount(firsts)).tolist()
+    letterless = np.zeros(len(tokens.words), bool)
+    letterless[used] = [not _has_letter(tokens.words[word]) for word in used]
+    suspects = filled[letterless[firsts]]
+    sentences = zip(suspects.tolist(), tokens.take(suspects).to_lists(), strict=True)
+    return [at for at, words in sentences if not _has_letter("".join(words))]
 
 
 def check_same_script(predicted: Captions, references: Captions) -> None:

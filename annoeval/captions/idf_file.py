@@ -42,15 +42,43 @@ class _Stored(_Version):
 
 
 def save_idf(idf: Frequencies, path: FilePath) -> None:
-    """Write a table from `build_idf` as JSON, as in `save_idf(idf, "idf.json")`."""
+    """Write a table of document frequencies as JSON.
+
+    Args:
+        idf: A table from `build_idf` or `load_idf`.
+        path: The file to write. It appears whole or not at all.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import annoeval
+        >>> idf = annoeval.build_idf("examples/references.json")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "idf.json")
+        ...     annoeval.save_idf(idf, path)
+        ...     path.exists()
+        True
+    """
     with whole_file(Path(path)) as staged:
         staged.write_bytes(encode(idf))
 
 
 def load_idf(path: FilePath) -> Frequencies:
-    """Read what `save_idf` wrote, or a pickle of document frequencies. Neither can run code.
+    """Read a table of document frequencies. Loading it never runs code.
 
-    The table goes wherever `idf=` is taken, as in `CiderReward(references, idf=load_idf(path))`.
+    Args:
+        path: A file from `save_idf` or `annoeval idf`, or a pickle such as `coco-train-words.p`.
+
+    Returns:
+        The table, to pass as `idf=` to `score_captions`, `CaptionScorer` or `CiderReward`.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import annoeval
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "idf.json")
+        ...     annoeval.save_idf(annoeval.build_idf({1: ["A dog."], 2: ["A cat."]}), path)
+        ...     annoeval.load_idf(path).documents
+        2
     """
     if not is_path(path):
         raise InputError(f"idf must be a path or come from build_idf, not {type(path).__name__}")

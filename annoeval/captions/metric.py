@@ -16,33 +16,38 @@ from annoeval.text.tokens import Tokens
 
 
 class CaptionMetric(ABC):
-    """A caption metric. Give it `names`, `statistics` and `scores`; all else has a default.
+    """The base class of caption metrics. Subclass it for a score that is not a mean over images.
 
-    `statistics` gives a row of counts for each prediction, and `scores` is the formula. We apply
-    that to one row for an image's score, and to sums of rows for the corpus, for slices and for
-    resamples. This one pools its counts, as BLEU and CHAIRi do:
+    A subclass gives `names`, `statistics` and `scores`, and all else has a default. `statistics`
+    returns a row of counts for each prediction, and `scores` is the formula. annoeval applies the
+    formula to one row for an image's score, and to sums of rows for the corpus, for slices and for
+    resamples.
 
-    >>> class Copied(CaptionMetric):
-    ...     names = ("copied",)
-    ...
-    ...     def prepare(self, corpus):
-    ...         return [set(" ".join(texts).split()) for texts in corpus.references]
-    ...
-    ...     def statistics(self, batch, prepared):
-    ...         pairs = zip(map(str.split, batch.predictions), batch.positions)
-    ...         return [(sum(w in prepared[at] for w in words), len(words)) for words, at in pairs]
-    ...
-    ...     def scores(self, rows):
-    ...         return {"copied": rows[:, 0] / rows[:, 1].clip(1)}
-    >>> import annoeval
-    >>> annoeval.score_captions({1: "a b", 2: "c"}, {1: ["a"], 2: ["c"]}, [Copied()]).scores
-    {'copied': 0.6666666666666666}
+    Pass the object in `metrics`. To name it on the command line and in check files, give each of
+    its scores an entry point in the group `annoeval.metrics`.
 
-    Pass the object in `metrics`. For it to have a name on the command line and in check files,
-    give each score an entry point in the group `annoeval.metrics`; ours are listed in
-    `annoeval.captions.registry`. A metric holds only its options, and never changes, since
-    threads and workers share it. Import heavy libraries inside its methods. To refuse input, or
-    to say what must be installed, raise `InputError`.
+    A metric holds only its options and never changes, since threads and workers share it. Import
+    heavy libraries inside its methods. Raise `InputError` to refuse input, or to say what must be
+    installed.
+
+    Example:
+        This metric pools its counts over the corpus, as BLEU does.
+
+        >>> import annoeval
+        >>> class Copied(annoeval.CaptionMetric):
+        ...     names = ("copied",)
+        ...
+        ...     def prepare(self, corpus):
+        ...         return [set(" ".join(texts).split()) for texts in corpus.references]
+        ...
+        ...     def statistics(self, batch, known):
+        ...         pairs = zip(map(str.split, batch.predictions), batch.positions)
+        ...         return [(sum(w in known[at] for w in words), len(words)) for words, at in pairs]
+        ...
+        ...     def scores(self, rows):
+        ...         return {"copied": rows[:, 0] / rows[:, 1].clip(1)}
+        >>> annoeval.score_captions({1: "a b", 2: "c"}, {1: ["a"], 2: ["c"]}, [Copied()]).scores
+        {'copied': 0.6666666666666666}
     """
 
     # Its scores. However many of them are chosen, `statistics` runs once.
@@ -167,18 +172,30 @@ def mean_metric(
     unscaled: bool = False,
     version: int | str = 1,
 ) -> CaptionMetric:
-    """The mean of `function(batch)`, which gives a number for each prediction.
+    """Make a caption metric from a function that gives a number for each prediction.
 
-    A batch has `ids`, `predictions`, `references`, `tokens`, `images` and the named `columns`.
-    Tables multiply the score by 100 unless it is `unscaled`. `version` enters the signature, so
-    raise it when the function changes.
+    The corpus score is the mean of those numbers. The metric works wherever ours do: in
+    `score_captions`, in comparisons, as a reward and on a cluster.
 
-    >>> import annoeval
-    >>> def words(batch):
-    ...     return [len(text.split()) for text in batch.predictions]
-    >>> length = annoeval.mean_metric("words", words, needs_references=False, unscaled=True)
-    >>> annoeval.score_captions({1: "a dog", 2: "a black cat"}, metrics=[length]).scores
-    {'words': 2.5}
+    Args:
+        name: The score's name.
+        function: It takes a batch, and returns a number for each of the batch's predictions. A
+            batch has `ids`, `predictions`, `references`, `tokens`, `images` and `columns`.
+        needs_references: Whether the function reads the references.
+        columns: The columns of the input files that the function reads from `batch.columns`.
+        unscaled: Whether tables show the score as it is. Otherwise they multiply it by 100.
+        version: It enters the signature, so raise it when the function changes.
+
+    Returns:
+        The metric, to pass in `metrics`.
+
+    Example:
+        >>> import annoeval
+        >>> def words(batch):
+        ...     return [len(text.split()) for text in batch.predictions]
+        >>> length = annoeval.mean_metric("words", words, needs_references=False, unscaled=True)
+        >>> annoeval.score_captions({1: "a dog", 2: "a black cat"}, metrics=[length]).scores
+        {'words': 2.5}
     """
     return _Mean((name,), function, version, needs_references, columns, (name,) if unscaled else ())
 

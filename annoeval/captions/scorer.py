@@ -43,18 +43,32 @@ def score_captions(
     missing: Missing = "error",
     **options: Unpack[CaptionOptions],
 ) -> Result:
-    """Score each image's caption, or with `several` its captions, against its references.
+    """Score each image's predicted caption against its references.
 
-    Both may be paths, dicts, lists, DataFrames or Datasets, and `references` a prepared split. It
-    is None if the predictions hold their own, or if no metric needs any. `metrics` are score names
-    or `CaptionMetric` objects. An image without a prediction is an error, unless `missing` is
-    "empty" or "skip". `annoeval.options.CaptionOptions` describes the other keywords.
+    By default the scores are those of the COCO caption toolkit (Chen et al., 2015). Predictions
+    and references are paired by image id, and the text is tokenized for you.
 
-    >>> import annoeval
-    >>> predictions = {1: "A dog runs.", 2: "A cat sleeps."}
-    >>> references = {1: ["A dog runs.", "A puppy."], 2: ["A cat naps."]}
-    >>> round(annoeval.score_captions(predictions, references, "BLEU-1")["BLEU-1"], 3)
-    0.833
+    Args:
+        predictions: A path, dict, list, DataFrame or Dataset with a caption for each image.
+        references: Any of those with each image's references, or a prepared split. Leave it out
+            if the predictions hold their own, or if no metric needs any.
+        metrics: Score names, in a list or joined by commas, or `CaptionMetric` objects. The
+            default is BLEU-1 to BLEU-4, METEOR, ROUGE-L and CIDEr.
+        missing: What to do with an image that has no prediction: raise an `"error"`, score it
+            as `"empty"`, or `"skip"` it.
+        **options: The options of `annoeval captions` as keywords, such as `profile`, `language`,
+            `idf`, `tokenized`, `markers`, `several` and `fields`.
+
+    Returns:
+        The unscaled scores, with their signature and each image's scores.
+
+    Example:
+        >>> import annoeval
+        >>> predictions = {1: "A dog runs.", 2: "A cat sleeps."}
+        >>> references = {1: ["A dog runs.", "A puppy."], 2: ["A cat naps."]}
+        >>> result = annoeval.score_captions(predictions, references, "BLEU-1")
+        >>> round(result["BLEU-1"], 3)
+        0.833
     """
     settings = Settings.choose(metrics, **options)
     predicted, whole = read_both(predictions, references, settings)
@@ -63,14 +77,20 @@ def score_captions(
 
 
 class CaptionScorer:
-    """References prepared once, to score new predictions at every epoch.
+    """References that are prepared once, to score new predictions at every epoch.
 
-    The arguments are those of `score_captions`.
+    It gives the same results as `score_captions`, and reads and tokenizes the references only once.
 
-    >>> import annoeval
-    >>> scorer = annoeval.CaptionScorer({1: ["A dog runs."], 2: ["A cat naps."]}, "ROUGE-L")
-    >>> scorer.score({1: "A dog runs.", 2: "Two birds."})["ROUGE-L"]
-    0.5
+    Args:
+        references: Each image's references, in any form that `score_captions` takes.
+        metrics: The scores to compute, as for `score_captions`.
+        **options: The options of `score_captions`.
+
+    Example:
+        >>> import annoeval
+        >>> scorer = annoeval.CaptionScorer({1: ["A dog runs."], 2: ["A cat naps."]}, "ROUGE-L")
+        >>> scorer.score({1: "A dog runs.", 2: "Two birds."})["ROUGE-L"]
+        0.5
     """
 
     def __init__(
@@ -85,6 +105,7 @@ class CaptionScorer:
 
     @reports_inputs
     def score(self, predictions: Predictions, *, missing: Missing = "error") -> Result:
+        """Score these predictions. Both arguments are as for `score_captions`."""
         return self.statistics(predictions, missing=missing).result()
 
     def statistics(

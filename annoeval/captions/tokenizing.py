@@ -15,13 +15,24 @@ def tokenize(
     language: str | None = None,
     markers: Markers | None = None,
 ) -> list[list[str]]:
-    """Each caption's tokens, as `score_captions` makes them with the same options.
+    """Split captions into the tokens that the metrics see.
 
-    As in the COCO toolkit, the captions are read as the lines of one file, so a caption that ends
-    in an abbreviation can depend on the next.
+    As in the COCO toolkit, the captions are read as the lines of one file. So the tokens of a
+    caption that ends in an abbreviation can depend on the next caption.
 
-    >>> tokenize(["The man's dog can't swim."])
-    [['the', 'man', "'s", 'dog', 'ca', "n't", 'swim']]
+    Args:
+        captions: The texts.
+        profile: Whose tokenizer to use, as for `score_captions`.
+        language: The language's code, such as `"de"` or `"zh"`. The default is English.
+        markers: Pass `"strip"` to remove a decoder's markers, such as `</s>`, first.
+
+    Returns:
+        A list of tokens for each caption.
+
+    Example:
+        >>> import annoeval
+        >>> annoeval.tokenize(["The man's dog can't swim."])
+        [['the', 'man', "'s", 'dog', 'ca', "n't", 'swim']]
     """
     texts = list(captions)
     if isinstance(captions, str) or not all(isinstance(text, str) for text in texts):

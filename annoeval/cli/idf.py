@@ -7,10 +7,13 @@ from annoeval.cli.options import add_options, add_reading, add_references, keywo
 from annoeval.cli.output import print_notes
 from annoeval.errors import InputError
 
+EXAMPLE = "annoeval idf -r examples/references.json --to idf.json"
+_OPTIONS = "language", "tokenized", "markers"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_references(parser)
-    add_options(parser, ["language", "tokenized"])
+    add_options(parser, _OPTIONS)
     parser.add_argument("--end-token", metavar="WORD", help="count this word after every caption")
     parser.add_argument(
         "--to", type=Path, required=True, metavar="FILE", help="the table to write, as JSON"
@@ -31,9 +34,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("name the references with -r, or with --dataset and --split")
     captions = read_references(source, Choices.of(keywords(args), training=True))
     print_notes(captions.notes)
-    idf = build_idf(
-        captions, end_token=args.end_token, tokenized=args.tokenized, language=args.language
-    )
+    options = {name: getattr(args, name) for name in _OPTIONS}
+    idf = build_idf(captions, end_token=args.end_token, **options)
     save_idf(idf, args.to)
     print(
         f"{args.to}: {len(idf.keys) - 1:,} n-grams recur in {idf.documents:,} images "

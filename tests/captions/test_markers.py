@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from annoeval import CiderReward, InputError, score_captions
+from annoeval import CiderReward, InputError, build_idf, score_captions
 from annoeval.captions.markers import marked_captions, strip_markers
 
 MARKED = [
@@ -105,7 +105,7 @@ def test_blank_predictions_are_counted():
 
 
 def test_text_that_the_tokenizer_empties_is_refused():
-    with pytest.raises(InputError, match="leaves nothing of 2 captions"):
+    with pytest.raises(InputError, match="leaves no word of 2 captions"):
         score_captions(["собака", "кошка"], ["собака", "кот"], profile="rouge-score")
 
 
@@ -120,3 +120,20 @@ def test_vlmevalkit_does_not_tokenize(answer, noted):
         any("VLMEvalKit" in note for note in score_captions(rows, metrics="BLEU-1").notes) == noted
     )
     assert not score_captions(rows, metrics="BLEU-1", tokenized=True).notes
+
+
+def test_a_digit_does_not_hide_that_the_words_are_lost():
+    predictions, references = ["2 собаки бегут", "кошке 3 года"], [["2 собаки"], ["3 кошки"]]
+    with pytest.raises(InputError, match="leaves no word of 2 captions"):
+        score_captions(predictions, references, profile="rouge-score")
+    assert score_captions(["2", "3"], [["2"], ["3"]], profile="rouge-score")["ROUGE-1"] == 1
+
+
+def test_an_idf_table_does_not_count_markers_unasked():
+    plain = {1: ["a dog"], 2: ["a cat"], 3: ["a cat naps"]}
+    marked = {image: [f"<start> {text} <end>"] for image, [text] in plain.items()}
+    with pytest.raises(InputError, match='markers="strip"'):
+        build_idf(marked)
+    assert build_idf(marked, markers="strip").digest == build_idf(plain).digest
+    assert "<end>" in build_idf(marked, markers="keep").words
+    assert "<start>" not in build_idf(marked, skip_tokens="<start>", end_token="<end>").words
