@@ -95,7 +95,11 @@ def align_best(
         for at in range(length):
             pair.in_candidate[candidate[at].number] = 1
         highest = -1.0
-        for sentence in range(job.references[item, 0], job.references[item, 1]):
+        # A high score, found early, spares the search of references whose ceiling is below it.
+        opening, closing = job.references[item, 0], job.references[item, 1]
+        likeliest = _likeliest(references, opening, closing, pair.in_candidate)
+        for turn in range(likeliest, likeliest + closing - opening):
+            sentence = turn if turn < closing else turn - closing + opening
             size = _load(references, sentence, reference)
             if not link_phrases(tables, reference, size, pair.in_candidate, pair.reference_links):
                 return item
@@ -114,7 +118,8 @@ def align_best(
                 batches += 1
             if highest >= 0:
                 tally(candidate, length, reference, size, zero, row)
-                if not row[MATCHED] or formula(row) + _ROUNDING < highest:
+                ceiling = formula(row) if row[MATCHED] else 0.0
+                if ceiling + _ROUNDING < highest:
                     continue
 
             begin(beam, length)
@@ -139,7 +144,7 @@ def align_best(
                 match = beam.taken[match].before
             tally(candidate, length, reference, size, chunks, row)
             score = formula(row) if last else 0.0
-            if score > highest:
+            if score > highest or (score == highest and sentence < job.best[item]):
                 highest, job.best[item] = score, sentence
                 _keep(job, item, row, beam.taken, last)
         for at in range(length):
@@ -160,6 +165,22 @@ def _load(sentences: Packed, sentence: int, words: np.ndarray) -> int:
             length += 1
     words[length].number = 0  # No phrase reads past this.
     return length
+
+
+def _likeliest(references: Packed, first: int, stop: int, in_candidate: np.ndarray) -> int:
+    """The reference of whose words, by weight, the candidate has the largest share."""
+    ids, offsets, parts, traits = references
+    likeliest, largest = first, 0.0
+    for sentence in range(first, stop):
+        found, whole = 0, 1
+        for token in range(offsets[sentence], offsets[sentence + 1]):
+            for row in range(parts[ids[token]], parts[ids[token] + 1]):
+                weight = 1 if traits[row, FUNCTION] else 3
+                found += weight * in_candidate[traits[row, NUMBER]]
+                whole += weight
+        if found / whole > largest:
+            likeliest, largest = sentence, found / whole
+    return likeliest
 
 
 def _same(candidate: np.ndarray, reference: np.ndarray, length: int) -> bool:

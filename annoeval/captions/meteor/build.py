@@ -4,7 +4,7 @@ import hashlib
 import io
 import sys
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -57,6 +57,18 @@ def _text(lines: list[str]) -> np.ndarray:
     return np.frombuffer("\n".join(lines).encode(), np.uint8)
 
 
+def _needed_synsets(senses: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Fewer synsets, of which two words share one just if they did before.
+
+    One that holds a single lemma only joins that lemma's forms, as any other of its synsets does.
+    """
+    members = Counter(chain.from_iterable(senses.values()))
+    return {
+        word: [synset for synset in synsets if members[synset] > 1] or synsets[:1]
+        for word, synsets in senses.items()
+    }
+
+
 def _word_lists(jar: bytes) -> Arrays:
     def lines(name: str) -> list[str]:
         return zipfile.Path(io.BytesIO(jar), name).read_text("utf-8").splitlines()
@@ -66,15 +78,16 @@ def _word_lists(jar: bytes) -> Arrays:
         return zip(listed, listed, strict=True)
 
     # No word holds an underscore once it is normalised. The empty word takes row 0.
-    senses = {"": ""} | {
-        word: ids for word, ids in pairs("synonym/english.synsets") if "_" not in word
+    listed = {
+        word: ids.split() for word, ids in pairs("synonym/english.synsets") if "_" not in word
     }
-    irregular: dict[str, str] = defaultdict(str)
+    senses = {"": [], **_needed_synsets(listed)}
+    irregular: dict[str, list[str]] = defaultdict(list)
     for base, forms in pairs("synonym/english.exceptions"):
         for form in forms.split():
-            irregular[form] += " " + senses.get(base, "")
+            irregular[form] += senses.get(base, [])
     lemmas = sorted(senses)
-    rows = [ids.split() for ids in chain(map(senses.__getitem__, lemmas), irregular.values())]
+    rows = [*map(senses.__getitem__, lemmas), *irregular.values()]
     prefixes = [line for line in lines("nonbreaking/english.prefixes") if line[:1] not in "#"]
     return {
         "prefixes": _text(prefixes),
