@@ -1,7 +1,7 @@
 """The command line: the only code that prints or exits.
 
-Each command is a module with `add_arguments(parser)` and `run(args) -> exit status`. Only the
-chosen one is imported, and it imports heavy libraries inside `run`.
+Each command is a module with `add_arguments(parser)`, `run(args) -> exit status` and an `EXAMPLE`
+for its help. Only the chosen one is imported, and it imports heavy libraries inside `run`.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,26 +21,46 @@ from annoeval.cli.strain import OUT_OF_MEMORY, end_soon_after_ctrl_c, is_out_of_
 from annoeval.errors import TABLE_LIBRARIES, InputError, missing_library, using_flags
 from annoeval.store.mirror import sourced
 
-COMMANDS = {
-    "captions": "score captions: BLEU, METEOR, ROUGE-L and CIDEr",
-    "tags": "score tags and rankings: P, R, F1, MAP, NDCG and more",
-    "inspect": "show how a file is read: its layout, its fields and its first records",
-    "compare": "a table of systems' results, with intervals and significance tests",
-    "human": "score each reference against the others",
-    "correlate": "correlate per-image scores with human judgements",
-    "data": "list, prepare, verify, export and make data splits",
-    "idf": "build a CIDEr document-frequency table",
-    "run": "run a script or command with annoeval in place of pycocoevalcap",
-    "check": "check scores against the values recorded in a TOML file",
-    "conformance": "reproduce published numbers",
-    "audit": "run another scorer beside ours and find where they disagree",
-    "explain": "find the variant or mistake that gives a reported number",
-    "completion": "tag completion: hide tags, then score their recovery",
-    "personal": "personalised tag recommendation: split posts, then score",
-    "retrieval": "score image-sentence retrieval",
-    "dense": "score dense captions of image regions",
-    "baseline": "write a simple method's predictions",
+JOBS = {
+    "score a system": {
+        "captions": "score captions: BLEU, METEOR, ROUGE-L, CIDEr and more",
+        "tags": "score tags and rankings: P, R, F1, MAP, NDCG and more",
+        "retrieval": "score image-sentence retrieval",
+        "dense": "score dense captions of image regions",
+        "completion": "tag completion: hide tags, then score their recovery",
+        "personal": "personalised tag recommendation: split posts, then score",
+        "inspect": "show how a file is read: its layout, fields and first records",
+    },
+    "make a paper's table": {
+        "compare": "set systems side by side, with intervals and significance tests",
+        "baseline": "write a simple method's predictions",
+        "human": "score each reference against the others",
+        "correlate": "correlate per-image scores with human judgements",
+    },
+    "prepare data and train": {
+        "data": "list, prepare, verify, export and make data splits",
+        "idf": "build a CIDEr document-frequency table",
+        "run": "run a script or command with annoeval in place of pycocoevalcap",
+    },
+    "check numbers": {
+        "check": "check scores against the values recorded in a TOML file",
+        "audit": "run another scorer beside ours and find where they disagree",
+        "explain": "find the variant or mistake that gives a reported number",
+        "conformance": "reproduce published numbers",
+    },
 }
+COMMANDS = {name: summary for commands in JOBS.values() for name, summary in commands.items()}
+
+
+class CommandParser(argparse.ArgumentParser):
+    """The parser of a command or of one of its actions, whose help ends with an example."""
+
+    def format_help(self) -> str:
+        _, name, *action = self.prog.split()
+        example = getattr(import_module(f"annoeval.cli.{name}"), "EXAMPLE", "")
+        lines = re.split(r"(?<!\\)\n", example.strip())
+        shown = [line for line in lines if not action or line.startswith(self.prog)]
+        return "\n  ".join([f"{super().format_help()}\nexample:", *shown]) + "\n"
 
 
 def script() -> int:
@@ -86,19 +107,32 @@ def _message(error: Exception) -> str | None:
 
 
 def _run(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="annoeval", description="Score image captions and tags.")
-    parser.add_argument("--version", action="version", version=f"annoeval {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if words[:1] == [name]:
-            module = import_module(f"annoeval.cli.{name}")
-            module.add_arguments(command)
-    args = parser.parse_args(words)
+    name = words[0] if words else ""
+    if name not in COMMANDS:
+        _overview().parse_args(words[:1])  # Exits, with the help, the version or an error.
+    module = import_module(f"annoeval.cli.{name}")
+    parser = CommandParser(f"annoeval {name}", description=COMMANDS[name], allow_abbrev=False)
+    module.add_arguments(parser)
+    args = parser.parse_args(words[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sources = sourced(getattr(args, "mirror", None), getattr(args, "offline", None))
-    with using_flags(), sources, reporting_inputs(quiet=args.command == "inspect"):
+    with using_flags(), sources, reporting_inputs(quiet=name == "inspect"):
         status = int(module.run(args))
     sys.stdout.flush()
     return status
+
+
+def _overview() -> argparse.ArgumentParser:
+    lines = ["Score image captions and tags. `annoeval COMMAND --help` ends with an example."]
+    for job, commands in JOBS.items():
+        lines += ["", f"{job}:", *(f"  {name:<13}{what}" for name, what in commands.items())]
+    parser = argparse.ArgumentParser(
+        "annoeval",
+        usage="annoeval [--help] [--version] COMMAND ...",
+        description="\n".join(lines),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="version", version=f"annoeval {__version__}")
+    return parser

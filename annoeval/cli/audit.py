@@ -10,6 +10,8 @@ from annoeval.cli.output import print_notes
 from annoeval.cli.verdicts import add_either_task, either_task, print_json
 from annoeval.errors import InputError
 
+EXAMPLE = "annoeval audit --function examples/my_scorer.py:score"
+
 _NUMBERS = {
     "scale": (1, "100 if it gives percentages"),
     "tolerance": (1e-6, "the largest unscaled difference that counts as equal"),

@@ -11,6 +11,8 @@ from annoeval.cli.personal import columns_of
 from annoeval.errors import InputError
 from annoeval.protocols.baselines import METHODS, predict_baseline
 
+EXAMPLE = "annoeval baseline popular --dataset flickr8k --split test --to constant.json"
+
 _LISTED = 50
 _LABELS = ("ignore", "graded")
 _FILES = ("observed", "train_features", "test_features")

@@ -19,6 +19,8 @@ from annoeval.cli.page_options import add_page, score_with_page
 from annoeval.errors import InputError
 from annoeval.options import CAPTION_OPTIONS
 
+EXAMPLE = "annoeval captions examples/predictions.json -r examples/references.json"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(

@@ -8,6 +8,8 @@ from typing import Any
 from annoeval.cli.output import print_notes
 from annoeval.cli.verdicts import add_reporting, escaped, print_json, print_table
 
+EXAMPLE = "annoeval check examples/check.toml"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="a TOML file with a [[case]] for each check")

@@ -12,6 +12,11 @@ from annoeval.cli.page_options import add_page, compare_with_page
 from annoeval.cli.verdicts import add_either_task, either_task
 from annoeval.errors import InputError
 
+EXAMPLE = """
+annoeval compare examples/baseline.json examples/predictions.json \\
+    -r examples/references.json --marks --format latex
+"""
+
 _METHOD = (
     *("names", "by", "groups", "slice_idf", "lower_is_better"),
     *("test", "resamples", "confidence", "seed"),

@@ -18,6 +18,12 @@ from annoeval.cli.tags import TAG_ROLES
 from annoeval.errors import InputError
 from annoeval.options import TAG_OPTIONS
 
+EXAMPLE = """
+annoeval completion split --truth examples/tags-truth.json --to task
+annoeval baseline cooccurrence --observed task/observed.json --to mine.npz
+annoeval completion score mine.npz --observed task/observed.json --hidden task/hidden.json
+"""
+
 _SPLITTING = ("ignore", "graded")
 # Its metrics are fixed, all have a cut-off, and an image without a hidden tag is never scored.
 _SCORING = [name for name in TAG_OPTIONS if name not in ("protocol", "threshold", "only_labelled")]

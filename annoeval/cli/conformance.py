@@ -6,6 +6,8 @@ from collections import Counter
 from annoeval.cli.output import print_notes
 from annoeval.cli.verdicts import add_reporting, escaped, print_json, print_table
 
+EXAMPLE = "annoeval conformance coco-puret"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", help="how a case's name starts")

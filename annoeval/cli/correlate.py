@@ -15,6 +15,8 @@ from annoeval.cli.options import (
 from annoeval.cli.output import print_notes
 from annoeval.options import CAPTION_OPTIONS
 
+EXAMPLE = "annoeval correlate examples/judgements.csv -r examples/references.json"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("judgements", type=Path, help="a table of image ids, captions and grades")

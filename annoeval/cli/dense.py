@@ -14,6 +14,8 @@ from annoeval.cli.options import (
 from annoeval.cli.output import print_result
 from annoeval.errors import InputError
 
+EXAMPLE = "annoeval dense examples/regions-predictions.json --truth examples/regions-truth.json"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("predictions", help="boxes, each with an image, a caption and a score")

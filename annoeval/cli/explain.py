@@ -9,6 +9,11 @@ from annoeval.cli.output import print_notes
 from annoeval.cli.verdicts import add_either_task, either_task, print_json
 from annoeval.errors import InputError
 
+EXAMPLE = """
+annoeval explain examples/predictions.json -r examples/references.json \\
+    --reported CIDEr=169.3
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("predictions", type=Path, nargs="+", help="a file, or its shards")

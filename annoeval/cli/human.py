@@ -14,6 +14,8 @@ from annoeval.cli.output import print_result
 from annoeval.errors import InputError
 from annoeval.options import CAPTION_OPTIONS
 
+EXAMPLE = "annoeval human -r examples/references.json"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_references(parser)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from annoeval.io.choices import Choices
     from annoeval.records import Ids
 
+EXAMPLE = "annoeval inspect examples/references.json --as references"
+
 _KINDS = ("predictions", "references", "tags", "truth", "regions", "posts", "judgements")
 _MOST_ITEMS = 5
 

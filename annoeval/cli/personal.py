@@ -7,6 +7,12 @@ from typing import Any
 from annoeval.cli.options import add_json, add_missing, add_reading, add_seed, keywords
 from annoeval.cli.output import print_result
 
+EXAMPLE = """
+annoeval personal split examples/posts.csv --core 2 --to posts
+annoeval baseline pitf --train posts/train.json --test posts/test.json --to mine.csv
+annoeval personal score mine.csv --test posts/test.json
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")

@@ -5,6 +5,8 @@ import argparse
 from annoeval.cli.options import add_dataset, add_json, split_or
 from annoeval.cli.output import print_result
 
+EXAMPLE = "annoeval retrieval examples/similarities.csv"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("similarities", nargs="?", help="an images x captions matrix")

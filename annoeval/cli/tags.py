@@ -20,6 +20,8 @@ from annoeval.cli.page_options import add_page, score_with_page
 from annoeval.errors import InputError
 from annoeval.options import TAG_OPTIONS, option_files
 
+EXAMPLE = "annoeval tags examples/tags-predictions.json --truth examples/tags-truth.json"
+
 TAG_ROLES = ("prediction", "truth", "score", "grade")
 
 
