@@ -25,7 +25,27 @@ def assert_scores(
     tolerance: float = TOLERANCE,
     signature: str | None = None,
 ) -> None:
-    """Hold a caption or tag result to unscaled values, as a case in a check file does."""
+    """Assert that a result has the expected scores, as a case in a check file does.
+
+    Values are not multiplied by 100. An undefined score never passes.
+
+    Args:
+        result: A result for captions or for tags.
+        expect: Scores by name, which the result must match within `tolerance`.
+        minimum: Lower bounds by name. No tolerance applies to them.
+        tolerance: How far a score may lie from its expected value, in either direction.
+        signature: The signature that the result must have. It pins the data and the settings.
+
+    Raises:
+        AssertionError: With a line for each thing that moved.
+
+    Example:
+        >>> import annoeval
+        >>> from annoeval.testing import assert_scores
+        >>> files = "examples/predictions.json", "examples/references.json"
+        >>> result = annoeval.score_captions(*files, "BLEU-4,CIDEr")
+        >>> assert_scores(result, {"CIDEr": 1.6926}, minimum={"BLEU-4": 0.3})
+    """
     expected = Expectation(expect or {}, minimum or {}, tolerance, signature)
     if not expected.names:
         raise InputError("this checks no score: give expect or minimum")
@@ -37,7 +57,20 @@ def assert_scores(
 def assert_check_file(
     path: FilePath, *, mirror: str | Path | None = None, offline: bool | None = None
 ) -> None:
-    """Every case of a check file passes."""
+    """Assert that every case of a check file passes.
+
+    Args:
+        path: The check file.
+        mirror: Where to look first for the files of a data set that a case names.
+        offline: Never download such files.
+
+    Raises:
+        AssertionError: With a line for each failure, after the name of its case.
+
+    Example:
+        >>> from annoeval.testing import assert_check_file
+        >>> assert_check_file("examples/check.toml")
+    """
     outcomes = check(path, mirror=mirror, offline=offline)
     _fail([f"{each.name}: {failure}" for each in outcomes for failure in each.failures])
 
@@ -51,7 +84,25 @@ def _like(
 
 @_like(audit)
 def assert_agrees(scorer: Any, *data: Any, **options: Any) -> None:
-    """Another scorer gives our scores. The arguments are those of `annoeval.parity.audit`."""
+    """Assert that another scorer gives annoeval's scores, on edge cases and on your data.
+
+    A score that could not be compared gives a warning.
+
+    Args:
+        scorer: The other scorer, as for `annoeval.parity.audit`.
+        *data: The further arguments of `audit`: predictions, references and metrics.
+        **options: The keywords of `audit`, such as `tolerance`.
+
+    Raises:
+        AssertionError: With the smallest input that shows each disagreement.
+
+    Example:
+        >>> import annoeval
+        >>> from annoeval.testing import assert_agrees
+        >>> def scorer(predictions, references):
+        ...     return annoeval.score_captions(predictions, references, "ROUGE-L").scores
+        >>> assert_agrees(scorer)
+    """
     report = audit(scorer, *data, **options)
     if report.findings:
         _fail([*map(str, report.findings), *report.notes])

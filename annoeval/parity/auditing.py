@@ -68,11 +68,36 @@ def audit(
     patience: float = 60,
     **options: Unpack[ScoringOptions],
 ) -> Audit:
-    """`scorer` is a callable, "module:function", or a command as a list of words.
+    """Run another scorer beside annoeval, and shrink each disagreement to a small input.
 
-    It takes captions and a list of references for each, or for the `task` "tags" two matrices, and
-    gives scores by name, times `scale`. One call may take `timeout` seconds, and shrinking one
-    finding `patience` seconds. `options` are those of `score_captions` or `score_tags`.
+    Both score a set of edge cases, and then your data if you give any. The other scorer runs in a
+    process of its own, so a crash or a hang is a finding too.
+
+    Args:
+        scorer: A function, "module:function", or a command as a list of words. A function takes a
+            list of captions and a list of references for each, or for tags two images x tags
+            matrices, the scores and the truth. It returns scores by name.
+        predictions: Your own predictions, to try after the edge cases.
+        references: Their reference captions.
+        metrics: Compare only these scores. One name also names a lone number from the scorer.
+        truth: The true tags, in place of `references`.
+        task: "tags" audits a scorer of tags without any data of yours.
+        scale: 100 if the scorer gives percentages.
+        tolerance: The largest unscaled difference that counts as equal.
+        timeout: How many seconds one call of the scorer may take.
+        patience: How many seconds to spend on shrinking each finding.
+        **options: The keywords of `score_captions` or `score_tags`.
+
+    Returns:
+        An `Audit`, with the names of the scores that were `compared`, its `findings` and `notes`.
+
+    Example:
+        >>> import annoeval
+        >>> from annoeval.parity import audit
+        >>> def untokenized(predictions, references):
+        ...     return annoeval.score_captions(predictions, references, "ROUGE-L", tokenized=True)
+        >>> audit(untokenized).findings[0].cases
+        ['letter case']
     """
     if task not in (None, "captions", "tags"):
         raise InputError(f"the task is captions or tags, not {task!r}")

@@ -52,7 +52,23 @@ def check(
     mirror: str | Path | None = None,
     offline: bool | None = None,
 ) -> list[Outcome]:
-    """Run each case. `update` first records the scores and signatures in the file."""
+    """Run the cases of a check file, each of which holds scores to recorded values.
+
+    Args:
+        path: The check file, in TOML. Paths in it are relative to its folder.
+        update: First record in the file each signature, and each expected value that fails.
+        junit: Also write the outcomes to this JUnit XML file.
+        mirror: Where to look first for the files of a data set that a case names.
+        offline: Never download such files.
+
+    Returns:
+        An `Outcome` for each case, with its `name`, its `result` and a list of `failures`.
+
+    Example:
+        >>> from annoeval.parity import check
+        >>> any(outcome.failures for outcome in check("examples/check.toml"))
+        False
+    """
     path = Path(path)
     text = read_text(path)
 

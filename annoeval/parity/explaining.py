@@ -35,10 +35,28 @@ def explain(
     truth: TagSource | None = None,
     **options: Unpack[ScoringOptions],
 ) -> Explanation:
-    """Try one variant at a time, unscaled and x 100, for values that round to `figure`.
+    """Look for the definition or the mistake that gives a reported figure.
 
-    Give the figure as text, to keep its final zeros. With `truth` the predictions are tags.
-    `options` are those of `score_captions` or `score_tags`.
+    It tries one variant at a time, such as text that was not tokenized or a mean over batches, both
+    unscaled and multiplied by 100. A match is evidence and not proof, since some match by luck.
+
+    Args:
+        predictions: The predictions that the figure was reported for.
+        references: The reference captions.
+        metric: The name of the reported score.
+        figure: The figure as it was printed. Give it as text, to keep its final zeros.
+        truth: The true tags, in place of `references`.
+        **options: The keywords of `score_captions`, or with `truth` those of `score_tags`.
+
+    Returns:
+        An `Explanation`. Its `matches` are the variants that round to the figure. If there is none,
+        `nearest` has the three closest.
+
+    Example:
+        >>> from annoeval.parity import explain
+        >>> files = "examples/predictions.json", "examples/references.json"
+        >>> list(explain(*files, metric="CIDEr", figure="16.93").matches)
+        ["without CIDEr's factor of 10, x 100"]
     """
     reported, tags, notes = Figure.of(figure), truth is not None, list[str]()
     if tags and references is not None:

@@ -81,7 +81,23 @@ def suites() -> list[Suite]:
 def conformance(
     names: Iterable[str] = (), *, mirror: str | Path | None = None, offline: bool | None = None
 ) -> list[Row]:
-    """A row for each published figure of every case, or of those that start with one of `names`."""
+    """Reproduce published figures from their authors' own predictions.
+
+    The files of each case are downloaded once, and verified by their checksums.
+
+    Args:
+        names: Run only the cases whose names start with one of these. By default all run, except
+            those that need a large model.
+        mirror: Where to look first for the files.
+        offline: Never download. A case whose files are not at hand is reported as not run.
+
+    Returns:
+        A `Row` for each published figure, with annoeval's figure and a verdict.
+
+    Example:
+        >>> from annoeval.parity import conformance
+        >>> failed = [row for row in conformance() if row.verdict == "FAILED"]  # doctest: +SKIP
+    """
     starts = (names,) if isinstance(names, str) else tuple(names)
     cases = [(case, suite) for suite in suites() for case in suite.case]
     for start in starts:

@@ -36,7 +36,26 @@ _Take = Callable[[np.ndarray], tuple[Sample, np.ndarray]]
 
 
 class Comparison(Findings):
-    """`comparison[system][metric]` is an `Estimate`. The first system is the baseline."""
+    """What `compare` returns: every system's scores, with intervals and tests.
+
+    `comparison[system][metric]` is an `Estimate`. For a system with several runs, it is their mean.
+    Printing a comparison shows its table.
+
+    Attributes:
+        whole: A `Slice` with the estimates on all images, in which each run counts as a system.
+        slices: A `Slice` for each value of the column `by`.
+        results: Each system's `Result`, with its signature and per-image scores.
+        runs: The labels of each system's runs. A lone run has the system's name.
+        means: If a system has several runs, `whole` and `slices` again for the means over runs.
+        notes: Remarks on the input and on how far the intervals can be trusted.
+
+    Example:
+        >>> import annoeval
+        >>> systems = {"old": "examples/baseline.json", "new": "examples/predictions.json"}
+        >>> found = annoeval.compare(systems, "examples/references.json", "CIDEr", by="subject")
+        >>> round(found["new"]["CIDEr"].score, 3), "animals" in found.slices
+        (1.693, True)
+    """
 
     def __str__(self) -> str:
         return self.table()
@@ -50,9 +69,26 @@ class Comparison(Findings):
         marks: bool = False,
         digits: int = 1,
     ) -> str:
-        """A row for each system, with `intervals` and `marks` of significance if they are wanted.
+        """Write the table of results, with lines below it that say how it was made.
 
-        The "long" shape has a row for each score of each system, always with intervals and p.
+        Args:
+            style: "text", "markdown", "csv" or "latex". LaTeX needs the package booktabs.
+            shape: A "wide" table has a row for each system, as in a paper. A "long" one has a row
+                for each score of each system, always with its interval, difference and p-value.
+            intervals: Add each score's interval to a wide table.
+            marks: Add † where a score differs significantly from the baseline's.
+            digits: How many digits follow the point, in scores that are multiplied by 100.
+
+        Returns:
+            The table as text.
+
+        Example:
+            >>> import annoeval
+            >>> systems = {"old": "examples/baseline.json", "new": "examples/predictions.json"}
+            >>> print(annoeval.compare(systems, "examples/references.json", "CIDEr").table("csv"))
+            system,CIDEr
+            old,76.7
+            new,169.3
         """
         from annoeval.report.tables import long_table
         from annoeval.report.wide_table import WideTable
@@ -65,7 +101,15 @@ class Comparison(Findings):
         return WideTable(self, digits, intervals, marks).render(style)
 
     def write_html(self, path: FilePath, images: FilePath | None = None) -> list[str]:
-        """Write the page, with thumbnails from the folder `images`. Returns notes on those."""
+        """Write the report page, a single HTML file that opens offline.
+
+        Args:
+            path: The file to write. Its name must end in .html or .htm.
+            images: A folder of the images, to show them as thumbnails. This needs Pillow.
+
+        Returns:
+            Notes on what the page lacks, such as images that were not found.
+        """
         from annoeval.report.page import write_page
 
         return write_page(self, path, images)
@@ -130,20 +174,46 @@ def compare(
     missing: Missing = "error",
     **options: Any,
 ) -> Comparison:
-    """Compare `systems`, a list of predictions or a dict of them by name, with the first.
+    """Score several systems on the same images, and test each against the first.
 
-    They are captions, or tags if there is a `truth`; `options` are those of `score_captions` or
-    `score_tags`. `by` slices by a column of the references, or of the table `groups`, and with
-    `slice_idf="own"` each slice is scored alone. Systems with one of the `names` are runs of one
-    system. `scores` adds another scorer's values for each image, as `{name: [table, ...]}` with a
-    table for each system; `lower_is_better` names those of them where the lowest wins.
+    Caption scores get bootstrap intervals (Koehn, 2004), and tag scores get jackknife intervals.
+    The tests are paired, and Holm's (1979) method corrects their p-values over the systems.
 
-    >>> import annoeval
-    >>> references = {1: ["A dog runs."], 2: ["A cat naps."]}
-    >>> old, new = {1: "Birds.", 2: "A cat naps."}, {1: "A dog runs.", 2: "A cat naps."}
-    >>> found = annoeval.compare({"old": old, "new": new}, references, "ROUGE-L")
-    >>> found["new"]["ROUGE-L"].difference
-    0.5
+    Args:
+        systems: Each system's predictions, as a list or as a dict by name. The first is the
+            baseline.
+        references: The reference captions, as for `score_captions`.
+        metrics: The scores to compute, as for `score_captions` or `score_tags`.
+        truth: The true tags. Give it in place of `references` to compare tagging systems.
+        names: A name for each system. By default they come from the paths. Systems that share a
+            name are runs of one system, which is shown as their mean and standard deviation.
+        by: A column of the references, the truth or `groups`. The systems are also compared on
+            each slice, that is, on the images with each value of this column.
+        groups: A table of image ids and the column `by`, or a dict from image id to value.
+        slice_idf: With "whole", CIDEr keeps the document frequencies of all images in every
+            slice. With "own", each slice is scored as if it were the only file.
+        scores: Another scorer's values for each image, as `{name: [a table for each system]}`.
+            Their means are compared as further scores.
+        lower_is_better: The names in `scores` for which the lowest value wins.
+        test: "randomisation" or "bootstrap". Tag scores that are not means over images always get
+            the jackknife's t test.
+        resamples: How many resamples or swaps to draw, up to 100,000.
+        confidence: The level of the intervals.
+        seed: The seed of all random draws.
+        missing: What to do with an image that a system lacks: "error", "empty" to score it as an
+            empty prediction, or "skip" to leave it out for all systems.
+        **options: The keywords of `score_captions`, or with `truth` those of `score_tags`.
+
+    Returns:
+        A `Comparison`, in which `comparison[system][metric]` is an `Estimate`.
+
+    Example:
+        >>> import annoeval
+        >>> references = {1: ["A dog runs."], 2: ["A cat naps."]}
+        >>> old, new = {1: "Birds.", 2: "A cat naps."}, {1: "A dog runs.", 2: "A cat naps."}
+        >>> found = annoeval.compare({"old": old, "new": new}, references, "ROUGE-L")
+        >>> found["new"]["ROUGE-L"].difference
+        0.5
     """
     method, (named, runs) = Method(test, resamples, confidence, seed), name_systems(systems, names)
     _check_slicing(by, groups, slice_idf, fixed_idf=options.get("idf") is not None)

@@ -24,11 +24,20 @@ COEFFICIENTS = ("kendall_b", "kendall_c", "spearman", "pearson")
 
 @dataclass(frozen=True)
 class Correlation:
-    """`coefficients[score][kind]`, unscaled, or None where all scores or all grades are equal."""
+    """What `correlate` returns. `correlation[score][kind]` is a coefficient from -1 to 1.
+
+    Attributes:
+        coefficients: For each score, "kendall_b", "kendall_c", "spearman" and "pearson". They are
+            None if all scores or all grades are equal.
+        count: The number of pairs of a score and a grade.
+        signature: The signature of the scores that annoeval computed, if there are any.
+        notes: Remarks on the input, such as candidates that were left out.
+        readings: How each input was read.
+    """
 
     coefficients: dict[str, dict[str, float | None]]
-    count: int  # Pairs of a score and a grade.
-    signature: str | None  # Of our own scores, if there are any.
+    count: int
+    signature: str | None
     notes: tuple[str, ...]
     readings: tuple[Reading, ...] = ()
 
@@ -36,6 +45,7 @@ class Correlation:
         return self.coefficients[name]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the object that `--json` prints."""
         readings = [reading.to_dict() for reading in self.readings]
         return {
             **vars(self),
@@ -58,17 +68,32 @@ def correlate(
     missing: Literal["error", "skip"] = "error",
     **options: Unpack[CaptionOptions],
 ) -> Correlation:
-    """Correlate scores with `judgements`: a table with a row for each judged candidate.
+    """Measure how well caption scores agree with human judgements.
 
-    Given `references`, or `metrics` that need none, we score the candidates, with `options` as for
-    `score_captions`. Other scores come from `scores`, a table, `Result` or array, or from the
-    judgements' `score_field`. With several grades to a row, each is paired with the score, unless
-    `average`.
+    Each grade is paired with the score of the caption that it judges. The coefficients are
+    Kendall's tau-b and tau-c, Spearman's rho and Pearson's r. This needs SciPy.
 
-    >>> import annoeval
-    >>> judged = {"image_id": [1, 1, 1], "caption": ["A dog.", "A cat.", "No."], "grade": [3, 2, 1]}
-    >>> annoeval.correlate(judged, {1: ["A dog."]}, "ROUGE-L")["ROUGE-L"]["spearman"]
-    1.0
+    Args:
+        judgements: A table with a row for each judged caption: an image id, the caption, and one
+            grade or a grade for each judge.
+        references: The reference captions. With them, or with `metrics` that need none, annoeval
+            scores the judged captions itself.
+        metrics: The scores to compute, as for `score_captions`.
+        scores: Another scorer's values for the captions, as a table, a `Result` or an array.
+        score_field: The column that holds such values, in `scores` or else in `judgements`.
+        grade_field: The column or columns that hold the grades, if their names are unusual.
+        average: Pair each score with the mean of its grades, and not with each of them.
+        missing: What to do with a caption that `scores` lacks: "error", or "skip" to leave it out.
+        **options: The keywords of `score_captions`.
+
+    Returns:
+        A `Correlation`, with the four coefficients of each score.
+
+    Example:
+        >>> import annoeval
+        >>> judged = {"image_id": [1] * 3, "caption": ["A dog", "A cat", "No"], "grade": [3, 2, 1]}
+        >>> annoeval.correlate(judged, {1: ["A dog"]}, "ROUGE-L")["ROUGE-L"]["spearman"]
+        1.0
     """
     named = {"score": score_field, "grade": grade_field}
     options["fields"] = {**(options.get("fields") or {}), **{r: n for r, n in named.items() if n}}

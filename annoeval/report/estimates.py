@@ -15,7 +15,24 @@ FEWEST_FOR_BOOTSTRAP = 20
 
 @dataclass(frozen=True)
 class Estimate:
-    """Unscaled. What is undefined is None, as are the baseline's difference and p-values."""
+    """One score of one system, with its interval and its test against the baseline.
+
+    Values are not multiplied by 100. What is undefined is None, and so are the baseline's own
+    difference and p-values.
+
+    Attributes:
+        score: The score.
+        low: The lower end of its interval.
+        high: The upper end of its interval.
+        difference: The score minus the baseline's.
+        difference_low: The lower end of the difference's interval.
+        difference_high: The upper end of the difference's interval.
+        p: The two-sided p-value of the difference.
+        p_holm: `p` after Holm's correction over the systems.
+        p_text: `p_holm` as tables show it: "0.038", or "≤0.001" if it is only a bound.
+        withheld: The reason, if a score has no interval or no p-value.
+        deviation: The standard deviation of the runs, if the score is their mean.
+    """
 
     score: float | None
     low: float | None
@@ -25,11 +42,9 @@ class Estimate:
     difference_high: float | None
     p: float | None
     p_holm: float | None
-    p_text: str | None  # `p_holm` as tables show it: "0.038", or "≤0.001" if it is only a bound.
-    withheld: str | None  # Why a score lacks an interval or a p.
-    deviation: float | None = (
-        None  # The standard deviation of the runs, if the score is their mean.
-    )
+    p_text: str | None
+    withheld: str | None
+    deviation: float | None = None
 
     @property
     def lacks_test(self) -> bool:
@@ -38,9 +53,17 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Slice:
+    """Every system's estimates on one set of images.
+
+    Attributes:
+        count: The number of images.
+        scores: `scores[system][metric]` is an `Estimate`.
+        withheld: A sentence for each reason why an interval or a p-value is lacking.
+    """
+
     count: int
-    scores: dict[str, dict[str, Estimate]]  # By system and metric.
-    withheld: list[str]  # A sentence for each reason that an estimate gives.
+    scores: dict[str, dict[str, Estimate]]
+    withheld: list[str]
 
     @property
     def metrics(self) -> list[str]:

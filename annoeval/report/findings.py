@@ -59,7 +59,7 @@ class Findings:
         return replace(next(iter(self.results.values())), readings=self.readings)
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `--json` prints."""
+        """Return everything as plain, unscaled data: the object that `--json` prints."""
         return {
             **asdict(self.whole),
             "baseline": next(iter(self.results)),

@@ -25,14 +25,25 @@ def human_score(
     metrics: Metrics | None = None,
     **options: Unpack[CaptionOptions],
 ) -> Result:
-    """The leave-one-out score, with `options` as for `score_captions`.
+    """Score the references against each other, for the "human" row of a table of results.
 
-    Round k scores every image's k-th reference against its others, as a corpus. The result is the
-    mean of as many rounds as the median image has references; `details["rounds"]` lists them.
+    Round k scores every image's k-th reference against its other references, and the result is the
+    mean of the rounds. There are as many rounds as the median image has references. An image with
+    fewer starts again from its first, and an image with only one is left out.
 
-    >>> import annoeval
-    >>> annoeval.human_score({1: ["A dog.", "A dog."], 2: ["A cat.", "Pets."]}, "ROUGE-L").scores
-    {'ROUGE-L': 0.5}
+    Args:
+        references: The reference captions, as for `score_captions`.
+        metrics: The scores to compute, as for `score_captions`.
+        **options: The keywords of `score_captions`.
+
+    Returns:
+        A `Result` with the mean scores. `details["rounds"]` lists the scores of each round.
+
+    Example:
+        >>> import annoeval
+        >>> references = {1: ["A dog.", "A dog."], 2: ["A cat.", "Pets."]}
+        >>> annoeval.human_score(references, "ROUGE-L").scores
+        {'ROUGE-L': 0.5}
     """
     chosen = Settings.choose(metrics, **options)
     chosen.refuse_several("each round holds out one reference")
