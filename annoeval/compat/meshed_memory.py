@@ -17,7 +17,20 @@ from annoeval.compat.inputs import ByImage
 
 
 class Cider:
-    """`gts`, if given, fixes the document frequencies."""
+    """CIDEr-D with the interface of the meshed-memory transformer's `evaluation.Cider`.
+
+    Args:
+        gts: Tokenized references by image, which fix the document frequencies. Without them, each
+            call counts the frequencies in its own references.
+        n: The length of the longest n-gram.
+        sigma: The width of the Gaussian penalty on a difference in length.
+
+    Example:
+        >>> gts = {0: ["a dog runs"], 1: ["a cat sits"]}
+        >>> mean, by_image = Cider(gts).compute_score({0: gts[0]}, {0: ["a dog runs"]})
+        >>> print(f"{mean:.1f}")
+        7.5
+    """
 
     def __init__(self, gts: ByImage | None = None, n: int = 4, sigma: float = 6.0) -> None:
         self._n, self._sigma = n, sigma
@@ -36,6 +49,7 @@ class Cider:
         return math.log(len(self._groups)) if self._groups else None
 
     def compute_score(self, gts: ByImage, res: ByImage) -> tuple[np.float64, np.ndarray]:
+        """Return the mean score and each image's. `res` has a list of one caption for each."""
         candidates, groups = inputs.paired(gts, res)
         if vars(self).keys().isdisjoint(["doc_frequency", "ref_len"]):
             scores = cider.image_scores(candidates, groups, self._n, self._sigma, self._idf)
@@ -54,11 +68,18 @@ class Cider:
 
 
 class PTBTokenizer:
+    """The tokenizer with the interface of the meshed-memory transformer's `evaluation`.
+
+    Example:
+        >>> PTBTokenizer.tokenize(["A dog runs.", "It's a cat!"])
+        {0: ['a dog runs'], 1: ["it 's a cat"]}
+    """
+
     punctuations = tokenizer.PUNCTUATIONS.copy()
 
     @classmethod
     def tokenize(cls, corpus: Any) -> dict[Any, list[str]]:
-        """From a dict of lists of captions, a list of such lists, or a list of captions."""
+        """Tokenize a dict of lists of captions, a list of such lists, or a list of captions."""
         items = enumerate(corpus) if isinstance(corpus, list | tuple) else corpus.items()
         captions = {i: [x] if isinstance(x, str) else x for i, x in items}
         return tokenizer.tokenized(captions, cls.punctuations)

@@ -29,11 +29,28 @@ if TYPE_CHECKING:
 def load_split(
     name: str | Path, split: str, *, mirror: Places = None, offline: bool | None = None
 ) -> "Split":
-    """A standard split, downloaded, verified and prepared if the cache does not have it.
+    """Load a split of a standard data set, or of your own.
 
-    `name` is a data set, or the path of your own card. `split` may add a content, as in
-    "guillaumin-test:german". Without one, a split that has both captions and tags fetches nothing
-    until its use shows which is wanted. `mirror` is a folder, file or URL, or a list of them.
+    The first call downloads the files that the split needs, verifies them and keeps the result in
+    the cache. A split that has both captions and tags fetches nothing until you use one of them.
+
+    Args:
+        name: A data set from `annoeval data list`, such as "coco", or the path of a `.toml` card.
+        split: The split's name, such as "karpathy-test". To choose a content other than the first,
+            add it after a colon, as in "guillaumin-test:german".
+        mirror: A folder, file or URL to try before the data set's own hosts, or a list of them.
+            The default is `ANNOEVAL_MIRROR`.
+        offline: Use only the cache and the mirror. The default is `ANNOEVAL_OFFLINE`.
+
+    Returns:
+        A `Split`, which the scorers take as references and a `DataLoader` takes as training data.
+
+    Raises:
+        InputError: The name is unknown, or no good copy of a file was found.
+
+    Example:
+        >>> load_split("examples/card.toml", "test")
+        <Split card test:captions, 2 images>
     """
     card = load_card(name)
     loaded = Split(card, *card.find_split(split), mirror, offline)
@@ -43,7 +60,24 @@ def load_split(
 
 
 class Split:
-    """Images in the order of the published list, with one content: the first of `contents`."""
+    """The images of a split, in the order of the published list, with their annotations.
+
+    Get one from `load_split`. A split may offer several contents, such as captions and tags.
+    `annotations` and the tables show one of them: the one that you named, or else the first.
+
+    Attributes:
+        name: The split's full name, such as "karpathy-test".
+        content: The name of the content that is shown.
+        kind: What that content holds: "captions", "tags" or "judgements".
+        card: The data set's facts, such as its `licence` and `citation`.
+
+    Example:
+        >>> test = load_split("examples/card.toml", "test")
+        >>> len(test), test.ids
+        (2, [4, 7])
+        >>> test[0]["tags"]
+        ['cat', 'couch']
+    """
 
     def __init__(
         self,
@@ -63,9 +97,10 @@ class Split:
         return self.card.splits[self.name].images
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        """An image's `image_id`, `path`, `captions`, `tags`, multi-hot `labels` and `features`.
+        """Return one image as a training sample.
 
-        It has those of them that the split's contents give.
+        The sample has `image_id`, and those of `path`, `captions`, `tags`, `labels` (the tags as a
+        multi-hot vector) and `features` that the split's contents give.
         """
         return self._samples[index]
 
@@ -113,10 +148,12 @@ class Split:
 
     @property
     def fingerprint(self) -> str:
+        """A hash of the ids, their order and their annotations, as signatures show it."""
         return self.prepare().measured.fingerprint
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """A note for each source file that could not be checked against a checksum."""
         return tuple(
             f"{name} has no checksum on record, so only its counts and structure were verified; "
             f"its SHA-256 was {seen}"
@@ -125,27 +162,34 @@ class Split:
 
     @property
     def ids(self) -> list[ImageId]:
+        """The id of each image, in order."""
         return list(self.table.images["image_id"])
 
     @property
     def vocabulary(self) -> list[str]:
+        """The tags in column order. It is empty if the content is not tags."""
         return self.table.vocabulary
 
     @property
     def features(self) -> np.ndarray:
-        """An (images, features) matrix."""
+        """The matrix of published features, with a row for each image."""
         if "features" not in self.table.images:
             raise InputError(f"{self._title} has no features; corel5k's mulan splits have")
         return np.asarray(self.table.images["features"])
 
     @property
     def offsets(self) -> np.ndarray:
-        """Image i has the `annotations` from offsets[i] to offsets[i + 1]."""
+        """Image `i` has the rows of `annotations` from `offsets[i]` to `offsets[i + 1]`."""
         return self.table.offsets()
 
     @property
     def annotations(self) -> dict[str, Any]:
-        """A column for each field, a row for each annotation: arrays of numbers, lists of text."""
+        """The annotations as flat columns: NumPy arrays of numbers, and lists of text.
+
+        Example:
+            >>> load_split("examples/card.toml", "test:tags").annotations["tag"][:2]
+            ['cat', 'couch']
+        """
         table = self.table
         columns = {"image_id": take(table.images["image_id"], table.owners), **table.items}
         if "tag" in columns:
@@ -153,7 +197,10 @@ class Split:
         return columns
 
     def as_captions(self) -> Captions:
-        """The references. An image that has none cannot be scored, and is left out with a note."""
+        """Return the references as the caption scorers read them.
+
+        An image without a caption cannot be scored, so it is left out and a note names it.
+        """
         if self.kind != "captions":
             return self.of_kind("captions").as_captions()
         texts, owners = self.table.items["caption"], self.table.owners
@@ -171,9 +218,9 @@ class Split:
         return captions.take(np.flatnonzero(counts)) if lacking else captions
 
     def as_tags(self) -> TagLists:
-        """Each image's distinct tags. An image that has none stays in.
+        """Return each image's distinct tags as the tag scorers read them.
 
-        Where some are difficult, as in VOC, those have the value 0 and the true ones 1.
+        An image without tags stays in. In VOC, a true tag has the value 1 and a difficult one 0.
         """
         if self.kind != "tags":
             return self.of_kind("tags").as_tags()
@@ -186,9 +233,18 @@ class Split:
         return TagLists(**fields, indices=indices, offsets=offsets)
 
     def multi_hot(self, tags: Sequence[str] | None = None, *, difficult: int = 0) -> np.ndarray:
-        """An int8 matrix of 0 and 1, with a row for each of `ids` and a column for each of `tags`.
+        """Return the tags as a matrix of 0 and 1.
 
-        `tags` defaults to `as_tags().vocabulary`. VOC's difficult pairs get the value `difficult`.
+        Args:
+            tags: The tags to give columns, in order. The default is the whole vocabulary.
+            difficult: The value for the pairs that VOC marks as difficult.
+
+        Returns:
+            An int8 array with a row for each of `ids` and a column for each tag.
+
+        Example:
+            >>> load_split("examples/card.toml", "test").multi_hot(["cat", "water"]).tolist()
+            [[1, 0], [0, 1]]
         """
         if difficult not in range(-128, 128):
             raise InputError(f"`difficult` must fit int8, as 1, 0 and -1 do, not be {difficult!r}")
@@ -209,7 +265,18 @@ class Split:
         return matrix
 
     def caption_vocabulary(self, min_count: int = 5) -> "CaptionVocabulary":
-        """The words that this training split's captions use at least `min_count` times."""
+        """Build a vocabulary from the captions of this training split.
+
+        Args:
+            min_count: Keep the words that occur at least this often.
+
+        Raises:
+            InputError: This is a validation or test split.
+
+        Example:
+            >>> load_split("examples/card.toml", "train").caption_vocabulary(6).words
+            ['<pad>', '<start>', '<end>', '<unk>', 'a', 'on', 'the']
+        """
         from annoeval.datasets.vocabulary import CaptionVocabulary
 
         if role(self.name.replace("_", "-")) in ("val", "valid", "validation", "dev", "test"):
@@ -254,15 +321,30 @@ class Split:
         }
 
     def to_arrow(self, *, flat: bool = False) -> "pyarrow.Table":
-        """A row for each image, with lists of its annotations; if `flat`, for each annotation."""
+        """Return the split as an Arrow table.
+
+        Args:
+            flat: Give a row for each annotation. By default there is a row for each image, which
+                holds lists of its annotations.
+        """
         return frames.to_arrow(self.annotations if flat else frames.by_image(self.table, self.kind))
 
     def to_pandas(self, *, flat: bool = False) -> "pandas.DataFrame":
+        """Return the rows of `to_arrow` as a pandas DataFrame.
+
+        Example:
+            >>> list(load_split("examples/card.toml", "test").to_pandas(flat=True))
+            ['image_id', 'caption']
+        """
         require("pandas")
         return self.to_arrow(flat=flat).to_pandas()
 
     def to_datasets(self, *, flat: bool = False) -> Any:
-        """The rows of `to_arrow`, with the card's facts, and tags as the ClassLabels `tag_ids`."""
+        """Return the rows of `to_arrow` as a Hugging Face `Dataset`.
+
+        It carries the card's description, citation and licence. Unless `flat` is set, the column
+        `tag_ids` holds the tags as `ClassLabel`s.
+        """
         try:
             from datasets import Dataset, DatasetInfo
         except ImportError as error:
@@ -275,9 +357,14 @@ class Split:
         return Dataset(table.replace_schema_metadata(frames.hub_features(self.vocabulary)), info)
 
     def download_images(self, missing: Literal["error", "skip"] = "error") -> list[Path | None]:
-        """The file of each image, or None for one that the card lists as broken.
+        """Put the split's images in the cache, and return their paths.
 
-        With `missing="skip"`, an image that is not to be had is None too.
+        Args:
+            missing: What to do about an image that cannot be had. "error" raises `InputError` once
+                the others are fetched, and "skip" gives None for it.
+
+        Returns:
+            A path for each of `ids`. An image that the card lists as broken has None.
         """
         from annoeval.datasets.images import fetch_images
 

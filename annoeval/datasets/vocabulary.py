@@ -17,11 +17,24 @@ _SPECIAL = ["<pad>", "<start>", "<end>", "<unk>"]
 
 
 class CaptionVocabulary:
-    """The word with id i is `words[i]`. Save that list, and pass it here to have the same ids.
+    """Turns captions into token ids and back.
 
-    >>> vocabulary = CaptionVocabulary.from_captions(["A dog runs.", "A dog sits."], min_count=2)
-    >>> vocabulary.encode(["a dog sleeps"]).tolist()
-    [[1, 4, 5, 3, 2]]
+    The words are those that CIDEr counts: lower-cased by the evaluation's tokenizer, without
+    punctuation. The ids `pad`, `start`, `end` and `unknown` are 0 to 3.
+
+    Args:
+        words: The `words` of an earlier vocabulary, to get the same ids again.
+
+    Attributes:
+        words: The word with id `i` is `words[i]`. Save this list with a checkpoint.
+
+    Example:
+        >>> vocabulary = CaptionVocabulary.from_captions(["A dog runs.", "A dog."], min_count=2)
+        >>> rows = vocabulary.encode(["a dog sleeps"])
+        >>> rows.tolist()
+        [[1, 4, 5, 3, 2]]
+        >>> vocabulary.decode(rows)
+        ['a dog <unk>']
     """
 
     pad, start, end, unknown = range(4)
@@ -34,7 +47,10 @@ class CaptionVocabulary:
 
     @classmethod
     def from_captions(cls, captions: Sequence[str], min_count: int = 5) -> "CaptionVocabulary":
-        """The most frequent words come first, and ties are alphabetical."""
+        """Build a vocabulary of the words that occur at least `min_count` times.
+
+        The most frequent words come first, and ties are in alphabetical order.
+        """
         tokens = _tokenize(captions)
         counts = np.bincount(tokens.ids, minlength=len(tokens.words)).tolist()
         least = max(min_count, 1)
@@ -46,7 +62,15 @@ class CaptionVocabulary:
         return len(self.words)
 
     def encode(self, captions: Sequence[str], max_words: int | None = None) -> np.ndarray:
-        """An int64 row for each caption: `start`, its first `max_words` words, `end`, padding."""
+        """Turn captions into token ids.
+
+        Args:
+            captions: A list of captions.
+            max_words: Cut each caption after this many words.
+
+        Returns:
+            An int64 array with a row for each caption: `start`, the words, `end` and padding.
+        """
         if isinstance(captions, str):
             raise InputError("encode takes a list of captions, even if there is only one")
         tokens = _tokenize(captions)
@@ -63,10 +87,10 @@ class CaptionVocabulary:
         return block
 
     def encode_references(self, split: CaptionSplit) -> dict[ImageId, list[list[int]]]:
-        """Each image's captions as ids, for `CiderReward`.
+        """Turn each image's captions into lists of ids, as `CiderReward` takes them.
 
-        A rare word gets an id of its own past the vocabulary. As `unknown`, it would reward a
-        model for saying <unk>.
+        A word outside the vocabulary gets an id of its own. If it were `unknown`, a model would be
+        rewarded for saying `<unk>`.
         """
         captions = split.as_captions()
         tokens = _tokenize(captions.texts)
@@ -78,7 +102,7 @@ class CaptionVocabulary:
         return dict(zip(captions.ids, groups, strict=True))
 
     def decode(self, rows: Any) -> list[str]:
-        """The text of each row of an array, tensor or list, up to its first `end`."""
+        """Return the text of each row of an array, tensor or list, up to its first `end`."""
         return [self._text(row) for row in (rows.tolist() if hasattr(rows, "tolist") else rows)]
 
     def _text(self, row: Iterable[int]) -> str:
