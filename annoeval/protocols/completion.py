@@ -49,10 +49,29 @@ def hide_tags(
     graded: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> Completion:
-    """Hide a share of each image's tags, at least one and never all.
+    """Make a tag completion task by hiding some of each image's tags.
 
-    `noise` adds wrong tags to the observed ones, as a share of the image's true tags. `ignore` and
-    `graded` say which labels are true, as for `score_tags`.
+    Give your system the observed tags, and score its output with `score_completion`. An image
+    with two tags or more has at least one hidden, and never all. The same seed hides the same
+    tags on every machine, whatever the order of the input.
+
+    Args:
+        truth: Each image's true tags, in any form that `score_tags` takes.
+        hide: The share of each image's tags to hide, between 0 and 1. It is rounded half up.
+        noise: How many wrong tags to add to the observed ones, as a share of the image's true
+            tags. They are drawn evenly from the tags in use.
+        seed: Chooses the hidden tags and the wrong ones.
+        ignore: Values of the truth that mark a label to leave out, such as -1.
+        graded: Whether the truth's numbers are grades, so that any above 0 is true.
+        **reading: Options that say how to read the files, such as `id_field`.
+
+    Returns:
+        A named pair, `observed` and `hidden`. Each is a dict from image id to a list of tags.
+
+    Example:
+        >>> observed, hidden = hide_tags({"a.jpg": ["ball", "dog", "grass", "sky"]}, hide=0.25)
+        >>> len(observed["a.jpg"]), len(hidden["a.jpg"])
+        (3, 1)
     """
     check_share(hide, "hide")
     if not 0 <= noise <= 1:
@@ -89,10 +108,30 @@ def score_completion(
     missing: Missing = "error",
     **options: Unpack[TagOptions],
 ) -> Result:
-    """P@N, R@N and coverage@N on the hidden tags, with the observed ones out of the ranking.
+    """Score how well a system recovers the tags that `hide_tags` hid.
 
-    Images without a hidden tag are not scored. The options are those of `score_tags`, less
-    `protocol` and `threshold`.
+    The observed tags are taken out of each image's ranking. Of the best N tags that remain, P@N
+    is the share that were hidden, R@N is the share of the hidden tags that they include, and
+    coverage@N is 1 if they include any. Each is averaged over the images that have a hidden tag.
+
+    Args:
+        predictions: Each image's ranked or scored tags, in any form that `score_tags` takes.
+        observed: The tags that the system was given.
+        hidden: The tags that it should find.
+        at: The cut-off N, or several.
+        missing: What to do with an image that has no prediction: raise an "error", score it as
+            "empty", or "skip" it.
+        **options: Those of `score_tags`, except `protocol` and `threshold`.
+
+    Returns:
+        A `Result` with P@N, R@N and coverage@N for each cut-off.
+
+    Example:
+        "dog" was observed, so the best two tags are "grass" and "cat".
+
+        >>> ranked = {1: ["dog", "grass", "cat", "ball"]}
+        >>> score_completion(ranked, {1: ["dog"]}, {1: ["grass", "ball"]}, at=2).scores
+        {'P@2': 0.5, 'R@2': 0.5, 'coverage@2': 1.0}
     """
     options = read_options(options)
     if unused := [name for name in ("protocol", "threshold") if name in options]:

@@ -55,12 +55,40 @@ def score_dense(
     markers: Markers | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Result:
-    """Score boxes with captions and confidences against true regions or a prepared split.
+    """Score dense captions, which are boxes with a caption and a confidence each.
 
-    A box in a list is "xywh", unless `boxes` or `truth_boxes` is "xyxy". If the predicted boxes
-    are those of resized images, `frame` is their longer side (720 for DenseCap and GRiT) or their
-    "WIDTHxHEIGHT". That needs the original sizes, from the truth or from the table `sizes`.
-    The `densecap-*` splits are prepared and scored exactly as by DenseCap.
+    This is the mean average precision of Johnson, Karpathy and Fei-Fei (DenseCap, CVPR 2016). A
+    predicted box is correct if it overlaps a true box enough (IoU) and its caption is close enough
+    to that box's captions (METEOR). AP is averaged over five IoU and six METEOR thresholds. Visual
+    Genome's `densecap-*` splits are prepared and scored as DenseCap does it.
+
+    Args:
+        predictions: A file or list with a record for each box (`image_id`, `box`, `caption` and
+            `score`), or for each image (`boxes`, `captions` and `scores`).
+        truth: The true regions in the same form without scores, or a split from `load_split`.
+        missing: What to do with an image that has no prediction: raise an "error", score it as
+            "empty", or "skip" it.
+        boxes: How a predicted box is listed: "xywh" (the default) or "xyxy".
+        truth_boxes: How a true box is listed.
+        frame: The size of the resized images that the predicted boxes refer to: a longer side,
+            such as 720 for DenseCap and GRiT, or "WIDTHxHEIGHT". "original" takes the boxes as
+            they are, even if they seem to be on another scale.
+        sizes: A table with each image's `image_id`, `width` and `height`. `frame` needs it if the
+            truth has no sizes.
+        markers: Whether to "strip" or "keep" a decoder's markers, such as `</s>`.
+        **reading: Options that say how to read the files, such as `id_field`.
+
+    Returns:
+        A `Result` with "mAP" and "detection-mAP", which ignores the captions. Its `details` hold
+        the AP at each pair of thresholds.
+
+    Example:
+        The IoU is 0.55, which passes three of the five thresholds.
+
+        >>> truth = [{"image_id": 1, "box": [0, 0, 100, 100], "caption": "a red kite"}]
+        >>> found = [{"image_id": 1, "box": [0, 0, 100, 55], "caption": "a red kite", "score": 1}]
+        >>> score_dense(found, truth)["mAP"]
+        0.6
     """
     predicted_frame, true_frame = Frame.parse(frame), Frame()
     choices = Choices.of(reading)

@@ -42,10 +42,34 @@ def split_posts(
     seed: int = 0,
     **reading: Unpack[ReadingOptions],
 ) -> PostSplit:
-    """Filter by WordNet, then by frequency, then to the p-core; hold out posts of each user.
+    """Split users' posts into a training set and a test set for tag recommendation.
 
-    One post of each is held out, or `test_share` of them: any, or with `by="time"` the latest.
-    A user's only post is for training.
+    A post is the tags that one user gave one image. The filters `in_wordnet`, `top_tags` and
+    `core` are applied in that order, and then some posts of each user are held out. A user's only
+    post goes to the training set.
+
+    Args:
+        triples: A file, data frame or list with a user, an image and a tag (or a list of tags) in
+            each row.
+        top_tags: Keep only this many tags, those that are in most posts.
+        in_wordnet: Keep only the one-word tags that WordNet has. This needs NLTK's WordNet data.
+        core: Drop users, images and tags that are in fewer posts than this, until none is left to
+            drop (the p-core).
+        test_share: The share of each user's posts to hold out. The default is one post each.
+        by: Hold out "random" posts, or the latest by "time". That needs a column named
+            `timestamp`, `time` or `date`.
+        seed: Chooses the random posts, and decides among equal times.
+        **reading: Options that say how to read the files, such as `id_field`.
+
+    Returns:
+        A named pair, `train` and `test`. Each is a list of dicts with `user`, `image_id` and
+        `tags`, and with `time` if the split is by time.
+
+    Example:
+        >>> triples = [("u1", "a.jpg", "dog"), ("u1", "b.jpg", "sky"), ("u2", "a.jpg", "pet")]
+        >>> train, test = split_posts(triples)
+        >>> [post["user"] for post in train], [post["user"] for post in test]
+        (['u1', 'u2'], ['u1'])
     """
     if by not in ("random", "time"):
         raise InputError(f"pass {options('by', ['random', 'time'])}, not {by!r}")
@@ -98,9 +122,30 @@ def score_personal(
     missing: Missing = "error",
     **reading: Unpack[ReadingOptions],
 ) -> Result:
-    """F1@1..10 over the test posts: the F1 of the mean precision and the mean recall.
+    """Score the tags that were recommended for each test post.
 
-    As in TagRec, posts without a recommendation are left out. A note and `left_out` count them.
+    A post is the tags that one user gave one image. F1@K is the harmonic mean of the posts' mean
+    precision and their mean recall among the best K tags. As in the TagRec framework, a post with
+    an empty list is left out of both means, and a note counts such posts.
+
+    Args:
+        predictions: Rows with `user`, `image_id`, and either a ranked list of `tags` or one `tag`
+            and its `score`.
+        test: The true posts, such as the test set from `split_posts`.
+        missing: What to do with a test post that is not in the predictions: raise an "error",
+            take its list as "empty", or "skip" it.
+        **reading: Options that say how to read the files, such as `id_field`.
+
+    Returns:
+        A `Result` with F1@1 to F1@10, named as `F1(of=means)@K`. Either name looks a score up.
+
+    Example:
+        The precision is 2/3 and the recall is 1.
+
+        >>> ranked = [{"user": "u1", "image_id": 7, "tags": ["dog", "sky", "pet"]}]
+        >>> result = score_personal(ranked, [("u1", 7, "dog"), ("u1", 7, "pet")])
+        >>> round(result["F1@3"], 3)
+        0.8
     """
     choices = Choices.of(reading)
     predicted = PostTable(predictions, "predictions", "prediction", choices).tags()

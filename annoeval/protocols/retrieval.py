@@ -45,15 +45,44 @@ def score_retrieval(
     cosine: bool = True,
     transpose: bool = False,
 ) -> Result:
-    """R@1, 5, 10, median and mean rank both ways, and rsum, the sum of the six recalls.
+    """Score image-sentence retrieval in both directions.
 
-    Give an images x captions matrix, or embeddings. A model that re-ranks has a second matrix,
-    `t2i`, with a row for each caption. `owners` gives each caption's image, or is a prepared split.
-    Without it, the captions' names say, or else every image has the same number of captions, one
-    after another. `folds=5` on 5,000 images is COCO's 1K setting.
+    Each image ranks all captions ("i2t"), and each caption ranks all images ("t2i"). A query's
+    rank is that of its best right answer, and tied scores count by their mean over every order.
+    Give either a similarity matrix or both sides' embeddings. Unless `owners` or the captions'
+    names say otherwise, every image has equally many captions, which follow each other.
 
-    `i2t_positives` and `t2i_positives` map a query's id to the ids of all its right answers, and
-    add R-Precision and mAP@R. `image_ids` and `caption_ids` name the rows and the columns.
+    Args:
+        similarities: An images x captions matrix or its file. Higher means more alike.
+        t2i: A second matrix, with a row for each caption, from a model that re-ranks. Captions
+            then rank images by this one.
+        image_embeddings: A row for each image.
+        caption_embeddings: A row for each caption.
+        owners: Each caption's image, as a row number from 0 or as an id. It may also be a split
+            from `load_split` whose images and captions are in the matrix's order.
+        captions_per_image: How many captions each image has. Give it if the matrix repeats an
+            image's row for each of its captions, as VSE++ does.
+        i2t_positives: For each image to score, the ids of all its right captions, as ECCV Caption
+            and CxC list them.
+        t2i_positives: For each caption to score, the ids of all its right images.
+        image_ids: The ids of the rows.
+        caption_ids: The ids of the columns.
+        folds: Average over this many consecutive blocks of images. COCO's 1K setting is 5.
+        cosine: Compare embeddings by their cosine. If False, by their dot product.
+        transpose: Whether `similarities` has a row for each caption.
+
+    Returns:
+        A `Result` with R@1, R@5, R@10, MedR and MeanR for each direction, named as in "i2t-R@1",
+        and "rsum", the sum of the six recalls. Lists of positives add R-Precision and mAP@R.
+
+    Example:
+        The first two captions belong to the first image, and the third to the second.
+
+        >>> import numpy as np
+        >>> similarities = np.array([[0.9, 0.2, 0.3], [0.5, 0.6, 0.4]])
+        >>> result = score_retrieval(similarities, owners=[0, 0, 1])
+        >>> result["i2t-R@1"], round(result["t2i-R@1"], 3)
+        (0.5, 0.667)
     """
     embedded = similarities is None
     if any((side is None) == embedded for side in (image_embeddings, caption_embeddings)):

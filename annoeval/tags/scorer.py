@@ -49,20 +49,37 @@ def score_tags(
     missing: Missing = "error",
     **options: Unpack[TagOptions],
 ) -> Result:
-    """Score ranked or scored tags against the truth.
+    """Score predicted tags against the true tags.
 
-    Each side is a path, a dict by image, a frame, or a dense or sparse images x tags matrix; the
-    truth may be a prepared split. `metrics` are names such as "F1@5" or "MAP(per=image)".
-    `missing` is "error", "empty" or "skip". The options are the flags of `annoeval tags`:
+    Each side may be a path, a dict by image id, a data frame, or a dense or sparse matrix with a
+    row for each image and a column for each tag. Images are matched by id, or by position if a
+    side has no ids. Without a protocol, tied scores count by their mean over every order, and a
+    mean leaves out the images or tags for which its metric is undefined.
 
-    - `protocol` sets the tie and empty rules, and the metrics unless they are given.
-    - `images`, `tags`, `first_tag` and `transpose` name the rows and columns of a plain matrix.
-    - `ignore`, `unlisted` and `graded` say what the truth's numbers mean.
-    - `threshold` is the lowest score that is a prediction: a number, or one for each tag.
-    - `only_tags` and `only_labelled` choose what is scored.
+    Args:
+        predictions: Each image's tags, either ranked best first or with a score for each.
+        truth: Each image's true tags, or a split from `load_split`. Leave it out if
+            `predictions` holds the truth too.
+        metrics: Names such as "F1@5" or "MAP(per=image)", in a list or joined by commas. The
+            default is the protocol's metrics, or else P@5, R@5, F1@5, NDCG@5, MAP and
+            MAP(per=image).
+        missing: What to do with an image that has no prediction: raise an "error", score it as
+            "empty", or "skip" it.
+        **options: The flags of `annoeval tags`, as keywords. `protocol` takes a community's
+            metrics and its rules for ties and undefined values. `images`, `tags`, `first_tag` and
+            `transpose` describe the rows and columns of a plain matrix. `ignore`, `unlisted` and
+            `graded` say what the truth's numbers mean. `threshold` is the lowest score that counts
+            as a prediction. `only_tags` and `only_labelled` narrow what is scored.
 
-    >>> score_tags({"a.jpg": ["cat", "dog"]}, {"a.jpg": ["cat"]}, "P@2")["P@2"]
-    0.5
+    Returns:
+        A `Result` with a score for each metric, and the values of each image and each tag.
+
+    Example:
+        >>> predictions = {"a.jpg": ["cat", "dog"], "b.jpg": ["sky", "sea"]}
+        >>> truth = {"a.jpg": ["cat"], "b.jpg": ["sea", "sky"]}
+        >>> result = score_tags(predictions, truth, ["P@2", "R@2"])
+        >>> result["P@2"], result["R@2"]
+        (0.75, 1.0)
     """
     names = checked_names(metrics, options.get("protocol"))
     return result_of(evaluate(predictions, truth, missing=missing, **options), names)

@@ -40,11 +40,46 @@ def predict_baseline(
     graded: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> "TagMatrix | dict[ImageId, str] | list[str] | list[dict[str, Any]]":
-    """Predictions for the images or posts of `test`, in a form that the task's scorer takes.
+    """Predict with a simple method, to have a score to measure your own against.
 
-    `test` is a list of ids, or anything like `train`. For tag completion, `observed` takes its
-    place, and `train` may be left out. Features are matrices with ids, or in their split's order.
-    `ignore` and `graded` say which of the known tags are true, as for `score_tags`.
+    The method sees the test images' ids and features, and never their annotations. The baselines
+    for tags need SciPy and scikit-learn.
+
+    Args:
+        name: "popular" predicts what is most frequent in training. "neighbours" copies from the
+            most similar training images, and "sparse" from those that best rebuild the image's
+            features. "cooccurrence" and "low-rank" complete the `observed` tags. "pitf" is the
+            tensor factorisation of Rendle and Schmidt-Thieme (WSDM 2010).
+        train: The training tags, captions or posts, or a split from `load_split`. Tag completion
+            can do without.
+        test: What to predict for: a list of image ids, or anything that `train` may be.
+        task: "tags" (every method but "pitf"), "captions" ("popular" or "neighbours") or
+            "personal" ("popular" or "pitf").
+        observed: For tag completion, the tags that each test image is known to have. It takes the
+            place of `test`.
+        train_features: For "neighbours" and "sparse", a matrix with a row for each training image.
+            Rows without ids are in the order of `train`.
+        test_features: The same for the test images.
+        neighbours: How many training images "neighbours" and "sparse" consider.
+        rank: The number of factors of "low-rank" and "pitf".
+        language: The language of the captions, such as "zh".
+        overall: For "popular" on posts, take everyone's most frequent tags and not the user's own.
+        seed: Seeds "low-rank" and "pitf".
+        ignore: Values of the known tags that mark a label to leave out, such as -1.
+        graded: Whether the known tags' numbers are grades, so that any above 0 is true.
+        **reading: Options that say how to read the files, such as `id_field`.
+
+    Returns:
+        Predictions that the task's scorer takes: a matrix of scores with its ids and tags, a
+        caption for each image, or a record with ten tags for each post.
+
+    Example:
+        >>> from annoeval import score_tags
+        >>> train = {1: ["sky", "sea"], 2: ["sky"], 3: ["dog"]}
+        >>> test = {4: ["sky"], 5: ["dog"]}
+        >>> predictions = predict_baseline("popular", train, test)
+        >>> score_tags(predictions, test, "P@1")["P@1"]
+        0.5
     """
     from annoeval.protocols.baselines.inputs import BaselineInputs
 
