@@ -17,16 +17,28 @@ from annoeval.text.tokens import Tokens
 
 @dataclass(frozen=True, eq=False)
 class Frequencies:
-    """A trie: node i is the n-gram of node `keys[i] >> 32` plus `words[keys[i] & WORD_MASK]`.
+    """An IDF table for CIDEr: in how many images' references each n-gram occurs.
 
-    Node 0 is the root, and parents come before their children.
+    `build_idf` and `load_idf` return one. Pass it as `idf`, or write it with `save_idf`.
+
+    Attributes:
+        documents: The number of images that were counted.
+        tokenizer: The name of the tokenizer that made its words, if that is known.
+
+    Example:
+        >>> import annoeval
+        >>> table = annoeval.build_idf({1: ["A dog runs."], 2: ["A dog naps."]})
+        >>> table.documents, table.tokenizer
+        (2, 'ptb')
     """
 
     words: list[str]
+    # A trie: node i is the n-gram of node `keys[i] >> 32` plus `words[keys[i] & WORD_MASK]`.
+    # Node 0 is the root, and parents come before their children.
     keys: np.ndarray  # int64
     counts: np.ndarray  # float64
     documents: int
-    tokenizer: str | None = None  # that made `words`, if it is known
+    tokenizer: str | None = None
 
     @classmethod
     def from_rows(

@@ -20,20 +20,36 @@ from annoeval.sources import Array, References
 
 
 class CiderReward:
-    """`reward(image_ids, candidates)` gives each candidate's CIDEr, as an array.
+    """A per-caption reward for self-critical training (Rennie et al., 2017).
 
-    `references` are anything that `score_captions` reads, or rows of token ids by image. Text,
-    references and candidates alike, is tokenized as for evaluation, unless it is `tokenized`.
-    `idf` is a table or its path; by default the references give it. `weights` mixes in other
-    scores, as in `{"CIDEr": 1, "BLEU-4": 0.5}`; a key may be a `CaptionMetric` with one score.
+    The references and their IDF are prepared once. Each call then scores a batch of sampled
+    captions, as text or as token ids. Text is tokenized as for evaluation, so a reward is that
+    image's CIDEr in `score_captions`. A reward can be shared by threads, forked and pickled.
 
-    A caption stops at its first `end_token`, which is scored as its last word if `count_end`.
-    `skip_tokens`, such as start and padding tokens, and negative ids are dropped.
+    Args:
+        references: Each image's reference captions, in any form that `score_captions` reads, or
+            as rows of token ids by image. Candidates must be of the same kind, text or ids.
+        weights: The scores to add up and their weights, as in `{"CIDEr": 1, "BLEU-4": 0.5}`. A key
+            may also be a `CaptionMetric` that has one score. The default is CIDEr alone.
+        end_token: The word or id that ends a caption. Whatever follows it is ignored.
+        count_end: Whether the end token is scored as the caption's last word. Without it, models
+            learn to stop in mid-sentence.
+        skip_tokens: Words or ids to drop, such as the start and padding tokens. Negative ids are
+            always dropped.
+        **options: The options of `score_captions`. `idf` is an IDF table or its path, to use in
+            place of the references' own. `tokenized=True` splits text at white space only.
 
-    >>> import annoeval
-    >>> reward = annoeval.CiderReward({1: ["A dog runs."], 2: ["A cat naps."]})
-    >>> reward([1, 1], ["A dog runs.", "A cat."]).round(2).tolist()
-    [7.5, 0.0]
+    Example:
+        >>> import annoeval
+        >>> reward = annoeval.CiderReward({1: ["A dog runs."], 2: ["A cat naps."]})
+        >>> reward([1, 1], ["A dog runs.", "A cat."]).round(2).tolist()
+        [7.5, 0.0]
+
+        With token ids, where 0 both ends and pads a caption:
+
+        >>> reward = annoeval.CiderReward({1: [[5, 8, 2]], 2: [[5, 7, 3]]}, end_token=0)
+        >>> reward([1, 2], [[5, 8, 2, 0, 0], [5, 7, 0, 0, 0]]).round(2).tolist()
+        [10.0, 2.75]
     """
 
     def __init__(
@@ -69,6 +85,16 @@ class CiderReward:
     def __call__(
         self, image_ids: Iterable[Any] | Array | int, candidates: Iterable[Any] | Array
     ) -> np.ndarray:
+        """Score each candidate against the references of its image.
+
+        Args:
+            image_ids: An id for each candidate. Repeat the id of an image that has several.
+            candidates: Strings or lists of words. If the references are token ids, a 2-D array or
+                tensor of ids, or a list of lists.
+
+        Returns:
+            A float64 array with each candidate's reward, unscaled as in the toolkit (1.2, not 120).
+        """
         ids = as_list(image_ids)
         try:
             images = np.fromiter(map(self._positions.__getitem__, ids), np.int64, len(ids))

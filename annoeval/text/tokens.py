@@ -13,9 +13,19 @@ from annoeval.ragged import offsets_from, take_rows
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """Sentence i is `ids[offsets[i]:offsets[i + 1]]`, and an id is a position in `words`.
+    """Tokenized sentences, held as one array of word numbers.
 
-    `words` holds no word twice, so equal ids mean equal words. It may hold unused words.
+    Attributes:
+        words: The vocabulary. It holds no word twice, and may hold words that are not used.
+        ids: Every token, as a position in `words`.
+        offsets: Sentence i is `ids[offsets[i]:offsets[i + 1]]`.
+
+    Example:
+        >>> tokens = Tokens.from_lists([["a", "dog"], ["a", "cat"]])
+        >>> tokens.words, tokens.ids.tolist()
+        (['a', 'dog', 'cat'], [0, 1, 0, 2])
+        >>> tokens.to_lists()
+        [['a', 'dog'], ['a', 'cat']]
     """
 
     words: list[str]
@@ -55,6 +65,7 @@ class Tokens:
         return None if " ".join(self.words).split() == self.words else self.rewrite(str.split)
 
     def to_lists(self) -> list[list[str]]:
+        """Each sentence as a list of its words."""
         flat = [self.words[token] for token in self.ids.tolist()]
         return [flat[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 

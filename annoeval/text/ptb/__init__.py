@@ -25,10 +25,21 @@ _ALWAYS_RESPELLED = _RESPELLED & [rule.spelling is not without_soft_hyphens for 
 
 
 def tokenize(texts: Sequence[str], following: str | None = None) -> Tokens:
-    """Tokenize captions as the lines of one file, in this order.
+    """Tokenize captions as the COCO toolkit does: in lower case, and without punctuation.
 
-    `following` is that file's text after the line end of the last caption, or None if the file
-    ends with that caption. It may be cut short as the function of that name does.
+    The captions are read as the lines of one file, so the last token of one can depend on the next.
+
+    Args:
+        texts: The captions, in the file's order.
+        following: The file's text after the last caption's line, or None if the file ends there.
+            The function `following` gives as much of it as matters.
+
+    Returns:
+        The captions' tokens. `to_lists()` gives them as lists of words.
+
+    Example:
+        >>> tokenize(["The man's dog can't swim."]).to_lists()
+        [['the', 'man', "'s", 'dog', 'ca', "n't", 'swim']]
     """
     return drop_punctuation(_jar_output(texts, following, lower_case=True))
 
@@ -36,19 +47,41 @@ def tokenize(texts: Sequence[str], following: str | None = None) -> Tokens:
 def whole_tokens(
     texts: Sequence[str], following: str | None = None, *, lower_case: bool = False
 ) -> Tokens:
-    """All that the jar prints with `-preserveLines`, and with `-lowerCase` if `lower_case`.
+    """Tokenize captions as the toolkit's jar does, with their case and punctuation.
 
-    The other arguments are those of `tokenize`.
+    Args:
+        texts: The captions, in the file's order.
+        following: As for `tokenize`.
+        lower_case: Whether to lower the case, as the jar's `-lowerCase` does.
+
+    Returns:
+        All that the jar prints with `-preserveLines`, a sentence for each caption.
+
+    Example:
+        >>> whole_tokens(["A sign (red)."]).to_lists()
+        [['A', 'sign', '-LRB-', 'red', '-RRB-', '.']]
     """
     return scanner.gather(_jar_output(texts, following, lower_case), dropped=[])
 
 
 def following(texts: Sequence[str], stop: int) -> str | None:
-    """All that the tokens of `texts[:stop]` depend on in the rest of the file.
+    """Give the context that a part of a file needs to get the same tokens as in the whole file.
 
-    That is the next captions, a line each, up to the first that is not blank, and a last line end
-    if the file goes on after it. Tokens never depend on earlier captions, but for one case that
-    a cut does not reproduce: a <tag a="value"> whose value runs on into a later caption.
+    Tokens depend on later captions only as far as the first that is not blank. They do not depend
+    on earlier ones, except in a `<tag a="value">` whose value runs on into a later caption, which
+    a cut does not reproduce.
+
+    Args:
+        texts: All the file's captions.
+        stop: Where the part ends. It holds captions before `texts[stop]`.
+
+    Returns:
+        The `following` argument for that part, which is None at the end of the file.
+
+    Example:
+        >>> texts = ["Plan B.", "A dog."]
+        >>> tokenize(texts[:1], following(texts, 1)).to_lists()
+        [['plan', 'b']]
     """
     return _rest(texts, stop, None)
 
