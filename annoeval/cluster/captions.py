@@ -85,10 +85,34 @@ def score_captions(
     missing: Missing = "error",
     **options: Unpack[CaptionOptions],
 ) -> Result:
-    """As `annoeval.score_captions`, but per-image scores go to the file `per_image`.
+    """Score captions on a Dask cluster, for a job that does not fit in one machine's memory.
 
-    `scheduler` is an address, "local", or a Dask client or cluster. `parts` is how many parts the
-    images are divided into, by default one for every 8 MB.
+    Workers read the files and score parts of the images. The scores, the signature and the notes
+    are those of `annoeval.score_captions`. Per-image scores go to a file, and are not in the
+    result. Local workers import the calling script, so make the call under
+    `if __name__ == "__main__":`.
+
+    Args:
+        predictions: A file, a folder, a pattern or a list of files, which workers must see at the
+            same paths. Objects in memory work too, but this process has to send them.
+        references: The references, in the same forms. Leave them out if the predictions' files
+            hold them, or if no metric needs any.
+        metrics: Score names, such as `"BLEU-4,CIDEr"`, or `CaptionMetric` objects.
+        scheduler: `"local"` starts workers on this machine for this call. Otherwise give the
+            address of a running scheduler, or a Dask client or cluster, which is left running.
+        per_image: A file to write each image's scores to. Its ending chooses the format.
+        parts: How many parts the images are divided into. By default their size decides.
+        missing: What to do with an image that has no prediction: `"error"`, `"empty"` or `"skip"`.
+        **options: The options of `annoeval.score_captions`, apart from `several`.
+
+    Returns:
+        The scores of the whole corpus.
+
+    Example:
+        >>> from annoeval import cluster
+        >>> result = cluster.score_captions(  # doctest: +SKIP
+        ...     "examples/predictions.json", "examples/references.json", per_image="each.parquet"
+        ... )
     """
     settings = Settings.choose(metrics, **options)
     settings.refuse_several("a cluster scores one caption for each image")

@@ -77,7 +77,34 @@ def score_tags(
     missing: Missing = "error",
     **options: Unpack[TagOptions],
 ) -> Result:
-    """As `annoeval.score_tags`, with the further options of `cluster.score_captions`."""
+    """Score tags on a Dask cluster, for a job that does not fit in one machine's memory.
+
+    Workers read the files and score parts of the images. The scores, each tag's values, the
+    signature and the notes are those of `annoeval.score_tags`. Per-image scores go to a file, and
+    are not in the result. Local workers import the calling script, so make the call under
+    `if __name__ == "__main__":`.
+
+    Args:
+        predictions: A file, a folder, a pattern or a list of files, which workers must see at the
+            same paths. Objects in memory work too, but this process has to send them.
+        truth: The true tags, in the same forms. Leave them out if the predictions' files hold them.
+        metrics: Metric names, such as `"F1@5,MAP"`.
+        scheduler: `"local"` starts workers on this machine for this call. Otherwise give the
+            address of a running scheduler, or a Dask client or cluster, which is left running.
+        per_image: A file to write each image's scores to. Its ending chooses the format.
+        parts: How many parts the images are divided into. By default their size decides.
+        missing: What to do with an image that has no prediction: `"error"`, `"empty"` or `"skip"`.
+        **options: The options of `annoeval.score_tags`.
+
+    Returns:
+        The scores of all images together, and each tag's values.
+
+    Example:
+        >>> from annoeval import cluster
+        >>> result = cluster.score_tags(  # doctest: +SKIP
+        ...     "scores/", "truth/*.parquet", "F1@5,MAP", scheduler="tcp://head-node:8786"
+        ... )
+    """
     names = checked_names(metrics, options.get("protocol"))
     if per_image:
         check_output(per_image, [predictions, truth, *option_files(options).values()])
