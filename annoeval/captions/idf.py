@@ -9,7 +9,7 @@ from annoeval.captions.decoded.common import SpecialTokens, Token
 from annoeval.captions.frequencies import Frequencies, count_frequencies
 from annoeval.captions.markers import Markers
 from annoeval.errors import InputError
-from annoeval.options import CaptionOptions, ReadingOptions
+from annoeval.options import ReadingOptions
 from annoeval.records import Captions
 from annoeval.sources import References
 
@@ -52,8 +52,15 @@ def build_idf(
         5.0
     """
     special = SpecialTokens(end_token, skip_tokens, count_end)
-    options: CaptionOptions = {"tokenized": tokenized, "language": language, "markers": markers}
-    reader = reader_for(references, "CIDEr", special, **options, **reading)
+    reader = reader_for(
+        references,
+        "CIDEr",
+        special,
+        tokenized=tokenized,
+        language=language,
+        markers=markers,
+        **reading,
+    )
     corpus = reader.corpus(references)
     if len(corpus) < 2:
         source = corpus.record.source

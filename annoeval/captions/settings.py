@@ -1,21 +1,22 @@
 """Everything that decides caption scores, apart from the captions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from annoeval.backports import Unpack
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.markers import Markers, strip_markers
-from annoeval.captions.metric import CaptionMetric, checked_rows
+from annoeval.captions.metric import CaptionMetric, TokenMetric, checked_rows
 from annoeval.captions.registry import PROFILES, Metrics, find_metrics
 from annoeval.captions.several import for_several, predictions_to_keep
 from annoeval.errors import InputError, option, option_name, some
 from annoeval.io.choices import Choices
+from annoeval.kernel.threads import side_by_side
 from annoeval.options import CAPTION_OPTIONS, CaptionOptions, Several, refuse_unknown
 from annoeval.result import DATA_FIELDS
 from annoeval.statistics import Rows
@@ -31,6 +32,9 @@ REVISION = 1
 _GENERAL = ("profile", "language", "tokenized", "markers", "several", "images", "metric_options")
 _OUR_FIELDS = {"profile", "tok", "lang", "markers", "several", "rev", "missing", "k", *DATA_FIELDS}
 
+_WORTH_THREADS = 1000  # images
+
+_T = TypeVar("_T")
 # Each metric, under the names of the scores that are wanted from it.
 _Chosen = dict[tuple[str, ...], CaptionMetric]
 
@@ -136,13 +140,24 @@ class Settings:
     def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
         return strip_markers(texts) if self.markers == "strip" else texts
 
-    def prepare(self, corpus: Corpus) -> dict[str, Any]:
-        return {key: metric.prepare(corpus) for key, metric in self.metrics.items()}
+    def prepare(self, corpus: Corpus) -> dict[str, object]:
+        return self._for_each(lambda key: self.metrics[key].prepare(corpus), len(corpus))
 
-    def rows(self, batch: Batch, prepared: Mapping[str, Any]) -> Rows:
+    def rows(self, batch: Batch, prepared: Mapping[str, object]) -> Rows:
         """Each metric's statistics for the batch, given what `prepare` made of its corpus."""
-        metrics = self.metrics.items()
-        return {key: checked_rows(key, each, batch, prepared[key]) for key, each in metrics}
+
+        def statistics(key: str) -> np.ndarray:
+            return checked_rows(key, self.metrics[key], batch, prepared[key])
+
+        return self._for_each(statistics, len(batch))
+
+    def _for_each(self, work: Callable[[str], _T], images: int) -> dict[str, _T]:
+        """By metric. Those that only count tokens spend most of their time without the GIL."""
+        keys = list(self.metrics)
+        counting = (isinstance(metric, TokenMetric) for metric in self.metrics.values())
+        if images >= _WORTH_THREADS and all(counting):
+            return dict(zip(keys, side_by_side(work, keys), strict=True))
+        return {key: work(key) for key in keys}
 
     def totals(self, rows: Rows) -> Rows:
         """The rows of images, or the stacked totals of parts, pooled into one row."""

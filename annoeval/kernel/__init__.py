@@ -4,7 +4,7 @@ Importing numba and loading from its own cache costs more than scoring a whole t
 So a kernel is compiled once, in another process, and its object code is cached and loaded by
 llvmlite alone. Calls release the GIL. In exchange a kernel:
 
-- takes C-contiguous arrays, ints, floats, bools and named tuples of those;
+- takes C-contiguous arrays, ints, floats, bools and named tuples of those, which may be `Pinned`;
 - returns an int or nothing, and writes its results into arrays that it is given;
 - never allocates: the caller passes scratch arrays;
 - raises only for a fault of ours, which the caller gets as a `RuntimeError`;
@@ -28,6 +28,18 @@ _INTERPRET = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 _MOST_INTERPRETED_STEPS = 150_000  # Python takes about as long as the compiler does.
 
 
+class Pinned:
+    """An argument of many calls, such as prepared references. Its addresses are taken only once."""
+
+    def __init__(self, argument: object) -> None:
+        self.argument = argument
+        self.values: list[float] = []
+        (self.layout,) = _flatten((argument,), self.values)
+
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return Pinned, (self.argument,)  # A copy is at other addresses.
+
+
 class kernel:
     def __init__(
         self, function: Callable[..., Any], steps: Callable[..., int] | None = None
@@ -47,17 +59,18 @@ class kernel:
         return partial(cls, steps=steps)
 
     def __call__(self, *arguments: Any) -> int:
-        if _INTERPRET:
-            return int(self.python(*arguments) or 0)
-        values: list[Any] = []
+        values: list[float] = []
         layout = _flatten(arguments, values)
-        if layout not in self._entries and self._worth_interpreting(layout, arguments):
-            return int(self.python(*arguments) or 0)
+        if entry := self._entries.get(layout):
+            return entry(*values)
+        plain = tuple(each.argument if isinstance(each, Pinned) else each for each in arguments)
+        if _INTERPRET or self._worth_interpreting(layout, plain):
+            return int(self.python(*plain) or 0)
         return self._entry(layout)(*values)
 
     def compiled(self, *arguments: Any) -> int:
         """Call the machine code, whatever the settings: for work that Python would never finish."""
-        values: list[Any] = []
+        values: list[float] = []
         return self._entry(_flatten(arguments, values))(*values)
 
     def compile_ahead(self, *arguments: Any) -> None:
@@ -88,7 +101,7 @@ class kernel:
         return self.python.__name__
 
 
-def _flatten(arguments: tuple[Any, ...], values: list[Any]) -> Layout:
+def _flatten(arguments: tuple[Any, ...], values: list[float]) -> Layout:
     """Append the C arguments to `values`, and return the types that they stand for."""
     layout: list[Any] = []
     for argument in arguments:
@@ -98,10 +111,16 @@ def _flatten(arguments: tuple[Any, ...], values: list[Any]) -> Layout:
             values.append(_address(argument))
             values += argument.shape
             layout.append((argument.dtype, argument.ndim))
+        elif type(argument) is int:
+            values.append(argument)
+            layout.append(int)
+        elif isinstance(argument, Pinned):
+            values += argument.values
+            layout.append(argument.layout)
         elif isinstance(argument, tuple):
             layout.append((type(argument), _flatten(argument, values)))
         elif isinstance(argument, float | np.floating):
-            values.append(argument)
+            values.append(float(argument))
             layout.append(float)
         else:
             values.append(argument.__index__())

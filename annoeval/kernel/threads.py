@@ -3,8 +3,9 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from functools import wraps
 from itertools import pairwise
 from typing import ParamSpec, TypeVar
@@ -12,6 +13,7 @@ from typing import ParamSpec, TypeVar
 _MOST_THREADS = 8
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+_Item = TypeVar("_Item")
 
 
 def cores() -> int:
@@ -43,7 +45,9 @@ def in_chunks(work: Callable[[int, int], object], rows: int, least: int) -> None
             except BaseException as error:
                 errors.append(error)
 
-    threads = [threading.Thread(target=take_spans) for _ in range(min(cores(), chunks))]
+    # Each has the caller's context, which says how to spell options in a message.
+    contexts = [copy_context() for _ in range(min(cores(), chunks))]
+    threads = [threading.Thread(target=context.run, args=[take_spans]) for context in contexts]
     try:
         for thread in threads:
             start(thread)
@@ -54,6 +58,18 @@ def in_chunks(work: Callable[[int, int], object], rows: int, least: int) -> None
         spans.clear()
     if errors:
         raise errors[0]
+
+
+def side_by_side(function: Callable[[_Item], _T], items: Sequence[_Item]) -> list[_T]:
+    """As `map`, so that one item's Python can run while another is in a kernel."""
+    results: dict[int, _T] = {}
+
+    def work(start: int, stop: int) -> None:
+        for at in range(start, stop):
+            results[at] = function(items[at])
+
+    in_chunks(work, len(items), 1)
+    return [results[at] for at in range(len(items))]
 
 
 def in_background(work: Callable[[], object]) -> None:

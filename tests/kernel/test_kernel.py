@@ -1,3 +1,4 @@
+import copy
 import json
 import math
 import os
@@ -9,8 +10,10 @@ import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
-from annoeval.kernel import kernel, load, target, workers
+from annoeval.errors import option, using_flags
+from annoeval.kernel import Pinned, kernel, load, target, workers
 from annoeval.kernel.recipe import function_bytes
+from annoeval.kernel.threads import side_by_side
 from annoeval.store.compiled import private_folder
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -153,3 +156,25 @@ def test_a_first_run_interprets_a_small_input_and_the_next_compiles(tmp_path, mo
     (first, compiled_first), (second, compiled_second) = run(), run()
     assert first == second
     assert (compiled_first, compiled_second) == (False, True)
+
+
+def test_a_pinned_argument_is_read_in_place_and_a_copy_of_it_apart():
+    values = np.arange(4.0)
+    pinned = Pinned(values)
+    copied = copy.deepcopy(pinned)
+    values[:] = 10
+    assert (_whole_sum(pinned), _whole_sum(copied)) == (40, 6)
+
+
+@kernel
+def _whole_sum(values):
+    total = 0.0
+    for value in values:
+        total += value
+    return int(total)
+
+
+def test_side_by_side_keeps_the_order_and_the_callers_context():
+    with using_flags():
+        spelt = side_by_side(option, ["a", "b", "c"])
+    assert spelt == ["`--a`", "`--b`", "`--c`"]

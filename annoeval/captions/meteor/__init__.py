@@ -16,6 +16,7 @@ from annoeval.captions.meteor.sentences import (
     split_references,
 )
 from annoeval.captions.sentences import References
+from annoeval.kernel import Pinned
 from annoeval.kernel.threads import in_background
 from annoeval.ragged import offsets_from
 from annoeval.text.tokens import Tokens
@@ -42,13 +43,14 @@ class PreparedMeteor:
         references, self._added = split_references(references)
         self._groups = references.groups
         self._references = Sentences(references.tokens, clean_reference)
+        self._packed = Pinned(self._references.packed)
 
     @staticmethod
     def get_ready(references: int) -> None:
-        """Start a first run's two slowest steps, so that they go on beside the others."""
-        if is_first_run():
-            _build_tables_ahead()
-        if references > _MOST_INTERPRETED or not is_first_run():
+        """Start to load, or on a first run to build, the tables and the kernel."""
+        first_run = is_first_run()
+        _tables_ahead()
+        if references > _MOST_INTERPRETED or not first_run:
             compile_ahead()
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
@@ -77,12 +79,17 @@ class PreparedMeteor:
             np.stack([self._groups[:-1][images], self._groups[1:][images]], 1), first_match
         )
         longest = max(candidates.longest, self._references.longest)
-        run(english().tables, candidates.packed, self._references.packed, job, longest)
+        run(_tables(), candidates.packed, self._packed, job, longest)
         return job
 
 
 @cache
-def _build_tables_ahead() -> None:
+def _tables() -> Pinned:
+    return Pinned(english().tables)
+
+
+@cache
+def _tables_ahead() -> None:
     in_background(english)
 
 

@@ -20,7 +20,7 @@ from annoeval.captions.meteor.scratch import MATCH, WIDTH, Beam, Pair, allocate,
 from annoeval.captions.meteor.search import begin, carry_on, choose, finish, grow
 from annoeval.captions.meteor.sentences import Packed
 from annoeval.captions.meteor.tally import alone, cover, tally, uncover
-from annoeval.kernel import kernel
+from annoeval.kernel import Pinned, kernel
 from annoeval.kernel.threads import in_chunks
 
 _ROUNDING = 1e-9
@@ -42,7 +42,7 @@ class Job(NamedTuple):
         return cls(references, rows, best, first_match, np.empty(first_match.max(initial=0), MATCH))
 
 
-def run(tables: Tables, candidates: Packed, references: Packed, job: Job, longest: int) -> None:
+def run(tables: Pinned, candidates: Packed, references: Pinned, job: Job, longest: int) -> None:
     def work(start: int, stop: int) -> None:
         room = 1024 + 64 * longest
         while True:

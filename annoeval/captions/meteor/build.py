@@ -13,7 +13,7 @@ import numpy as np
 
 from annoeval.captions.meteor import lexicon, phrases
 from annoeval.errors import InputError
-from annoeval.kernel.threads import in_chunks
+from annoeval.kernel.threads import side_by_side
 from annoeval.ragged import offsets_of
 from annoeval.store.compiled import Arrays
 
@@ -42,14 +42,9 @@ def installed(name: str, sha256: str) -> bytes:
 
 
 def build(jar: bytes, paraphrases: bytes) -> Arrays:
-    arrays: Arrays = {"traits": np.empty(0)}
     steps = [lambda: phrases.table(paraphrases), lambda: _word_lists(jar)]
-
-    def take_steps(start: int, stop: int) -> None:
-        for step in steps[start:stop]:
-            arrays.update(step())
-
-    in_chunks(take_steps, len(steps), 1)
+    table, word_lists = side_by_side(lambda step: step(), steps)
+    arrays = {"traits": np.empty(0), **table, **word_lists}
     return arrays | {"traits": lexicon.Lexicon(arrays).describe_vocabulary()}
 
 
