@@ -16,3 +16,14 @@ print(sorted({"numba", "pandas", "datasets", "scipy", "pyarrow"} & set(sys.modul
 def test_import_and_help_load_no_heavy_library():
     output = subprocess.check_output([sys.executable, "-c", PROGRAM, *COMMANDS], text=True)
     assert output.strip() == "[]"
+
+
+def test_a_profile_loads_only_its_own_metrics():
+    program = """
+import sys, annoeval
+annoeval.score_captions(["a dog"], [["a dog"]], profile="sacrebleu")
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "annoeval.captions.metrics.smoothed_bleu" in loaded
+    assert not {"annoeval.captions.meteor", "annoeval.captions.metrics.bertscore"} & set(loaded)

@@ -1,29 +1,17 @@
-"""Every caption metric by name: each profile's, those of all profiles, and other packages'."""
+"""Every caption metric by name: each profile's, those of all profiles, and other packages'.
+
+Ours come in groups, each imported when a name is first sought in it, so that a run loads only
+what it scores.
+"""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TypeAlias
 
 from annoeval import plugins
 from annoeval.captions.metric import CaptionMetric
-from annoeval.captions.metrics.bertscore import BertScore
-from annoeval.captions.metrics.bleu import Bleu
-from annoeval.captions.metrics.chair import Chair
-from annoeval.captions.metrics.cider import Cider
-from annoeval.captions.metrics.clipscore import ClipScore
-from annoeval.captions.metrics.distinct import Div
-from annoeval.captions.metrics.length import Length
-from annoeval.captions.metrics.meteor import Meteor
-from annoeval.captions.metrics.mutual_bleu import MutualBleu
-from annoeval.captions.metrics.nltk_meteor import NltkMeteor
-from annoeval.captions.metrics.novel import Novel
-from annoeval.captions.metrics.rouge import RougeL
-from annoeval.captions.metrics.rouge_f import RougeF
-from annoeval.captions.metrics.self_cider import SelfCider
-from annoeval.captions.metrics.smoothed_bleu import NltkBleu, SacreBleu
-from annoeval.captions.metrics.spice import Spice
-from annoeval.captions.metrics.vocabulary import Vocabulary
 from annoeval.errors import InputError, options
 from annoeval.result import name_key
 
@@ -32,16 +20,54 @@ PLUGINS = "annoeval.metrics"
 # Names, in a list or joined by commas, and metric objects.
 Metrics: TypeAlias = str | CaptionMetric | Iterable[str | CaptionMetric]
 
-# The metrics that are the same whatever the profile. A new metric of ours goes here.
-IN_EVERY_PROFILE: list[CaptionMetric] = [
-    Chair(),
-    BertScore(),
-    ClipScore(),
-    Length(),
-    Vocabulary(),
-    Novel(),
-    Div(),
-]
+
+@cache
+def _toolkit() -> list[CaptionMetric]:
+    from annoeval.captions.metrics import bleu, cider, meteor, rouge
+
+    return [bleu.Bleu(), meteor.Meteor(), rouge.RougeL(), cider.Cider()]
+
+
+@cache
+def _on_toolkit_tokens() -> list[CaptionMetric]:
+    from annoeval.captions.metrics import mutual_bleu, rouge_f, self_cider, spice
+
+    return [rouge_f.RougeF("S"), spice.Spice(), mutual_bleu.MutualBleu(), self_cider.SelfCider()]
+
+
+@cache
+def _sacrebleu() -> list[CaptionMetric]:
+    from annoeval.captions.metrics.smoothed_bleu import SacreBleu
+
+    return [SacreBleu(suffix) for suffix in ("", "-unsmoothed", "-floor", "-addk")]
+
+
+@cache
+def _nltk() -> list[CaptionMetric]:
+    from annoeval.captions.metrics import nltk_meteor, smoothed_bleu
+
+    return [nltk_meteor.NltkMeteor(), *map(smoothed_bleu.NltkBleu, range(8))]
+
+
+@cache
+def _rouge_score() -> list[CaptionMetric]:
+    from annoeval.captions.metrics.rouge_f import RougeF
+
+    return [RougeF(kind, stemmed) for stemmed in (False, True) for kind in "12L"]
+
+
+@cache
+def _in_every_profile() -> list[CaptionMetric]:
+    """A new metric of ours goes here."""
+    from annoeval.captions.metrics.bertscore import BertScore
+    from annoeval.captions.metrics.chair import Chair
+    from annoeval.captions.metrics.clipscore import ClipScore
+    from annoeval.captions.metrics.distinct import Div
+    from annoeval.captions.metrics.length import Length
+    from annoeval.captions.metrics.novel import Novel
+    from annoeval.captions.metrics.vocabulary import Vocabulary
+
+    return [Chair(), BertScore(), ClipScore(), Length(), Vocabulary(), Novel(), Div()]
 
 
 @dataclass(frozen=True)
@@ -49,48 +75,56 @@ class Profile:
     """Whose numbers to give."""
 
     tokenizer: str
-    own: list[CaptionMetric]
+    own: list[Callable[[], list[CaptionMetric]]]
     defaults: str
     plain_words: bool = False  # Letter case and punctuation do not count, in any language.
     signature: Mapping[str, str] = field(default_factory=dict)  # Whatever is scored.
 
     @property
     def metrics(self) -> dict[str, CaptionMetric]:
-        return {name: metric for metric in self.own + IN_EVERY_PROFILE for name in metric.names}
+        metrics = (metric for group in (*self.own, _in_every_profile) for metric in group())
+        return {name: metric for metric in metrics for name in metric.names}
 
     def find(self, spelling: str) -> dict[str, CaptionMetric]:
         """The scores meant, whatever the case or punctuation. `BLEU` is every order."""
-        plain, metrics = name_key(spelling), self.metrics
-        if (gap := re.fullmatch("rouges([0-9]{1,5})", plain)) and "ROUGE-S" in metrics:
+        plain = name_key(spelling)
+        if (gap := re.fullmatch("rouges([0-9]{1,5})", plain)) and "ROUGE-S" in self.metrics:
+            from annoeval.captions.metrics.rouge_f import RougeF
+
             return {f"ROUGE-S{int(gap[1])}": RougeF("S", gap=int(gap[1]))}
-        return {
-            name: metric
-            for name, metric in metrics.items()
-            if plain in (name_key(name), name_key(re.sub(r"^BLEU-\d", "BLEU", name)))
-        }
+        for group in (*self.own, _in_every_profile):
+            scores = ((name, metric) for metric in group() for name in metric.names)
+            if found := {name: metric for name, metric in scores if plain in _keys(name)}:
+                return found
+        return {}
+
+
+@cache
+def _keys(name: str) -> tuple[str, str]:
+    return name_key(name), name_key(re.sub(r"^BLEU-\d", "BLEU", name))
 
 
 PROFILES = {
     "coco": Profile(
         tokenizer="ptb",
-        own=[Bleu(), Meteor(), RougeL(), Cider(), RougeF("S"), Spice(), MutualBleu(), SelfCider()],
+        own=[_toolkit, _on_toolkit_tokens],
         defaults="BLEU, METEOR, ROUGE-L, CIDEr",
         plain_words=True,
         signature={"idf": "refs"},
     ),
     "sacrebleu": Profile(
         tokenizer="13a",
-        own=[SacreBleu(suffix) for suffix in ("", "-unsmoothed", "-floor", "-addk")],
+        own=[_sacrebleu],
         defaults="BLEU",
     ),
     "nltk": Profile(
         tokenizer="nltk",
-        own=[NltkMeteor(), *map(NltkBleu, range(8))],
+        own=[_nltk],
         defaults="BLEU, METEOR",
     ),
     "rouge-score": Profile(
         tokenizer="rouge-score",
-        own=[RougeF(kind, stemmed) for stemmed in (False, True) for kind in "12L"],
+        own=[_rouge_score],
         defaults="ROUGE-1, ROUGE-2, ROUGE-L",
         plain_words=True,
     ),

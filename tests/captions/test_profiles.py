@@ -41,7 +41,7 @@ corpora = st.one_of(
 
 def own_names(profile):
     """Its own scores of one caption. Those of every profile have tests of their own."""
-    metrics = (metric for metric in PROFILES[profile].own if not metric.compares_several)
+    metrics = (m for group in PROFILES[profile].own for m in group() if not m.compares_several)
     return [name for metric in metrics for name in metric.names if not name.startswith("SPICE")]
 
 
