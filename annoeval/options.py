@@ -27,7 +27,7 @@ class IdfTable(Protocol):
 
 class Option(NamedTuple):
     help: str
-    written: Any = bool  # Its type in a check file. A bool is a switch on the command line.
+    written: object = bool  # Its type in a check file. A bool is a switch on the command line.
     metavar: str | None = None
     choices: tuple[str | int, ...] | None = None
     words: tuple[str, ...] = ()  # Values that name no file.
@@ -143,14 +143,14 @@ class TagOptions(ReadingOptions, total=False):
         Option("annotation, multilabel, recommendation, trec or sklearn", str, "NAME"),
     ]
     tags: Annotated[
-        FilePath | Collection[Any] | None,
+        FilePath | Collection[str | int] | None,
         Option("a matrix's columns, one tag on each line", str, "FILE"),
     ]
     first_tag: Annotated[
         Literal[0, 1] | None,
         Option("the tag number of a matrix's first column", int, choices=(0, 1)),
     ]
-    images: Annotated[FilePath | Collection[Any] | None, _IMAGES]
+    images: Annotated[FilePath | Collection[str | int] | None, _IMAGES]
     transpose: Annotated[bool, Option("the predictions have a row for each tag")]
     ignore: Annotated[
         float | Collection[float] | None,
@@ -166,7 +166,7 @@ class TagOptions(ReadingOptions, total=False):
     ]
     graded: Annotated[bool, Option("the truth's numbers are grades, and any above 0 is true")]
     threshold: Annotated[
-        float | FilePath | Mapping[Any, float] | Collection[float] | None,
+        float | FilePath | Mapping[str, float] | Mapping[int, float] | Collection[float] | None,
         Option(
             "the lowest score that is a prediction: one number, or one for each tag",
             float | str,
@@ -174,7 +174,7 @@ class TagOptions(ReadingOptions, total=False):
         ),
     ]
     only_tags: Annotated[
-        FilePath | Collection[Any] | None,
+        FilePath | Collection[str | int] | None,
         Option(
             f"score only these tags, one on each line; or `{SCORED}` for those of the predictions",
             str | list[str | int],

@@ -66,9 +66,9 @@ class Result(Mapping[str, float | None]):
     unscaled: frozenset[str] = frozenset()
     # Further entries of the JSON object.
     details: dict[str, Any] = field(default_factory=dict)
-    image_ids: Sequence[Any] = ()
+    image_ids: Sequence[int | str] = ()
     image_scores: "dict[str, np.ndarray]" = field(default_factory=dict)
-    tags: Sequence[Any] = ()
+    tags: Sequence[int | str] = ()
     tag_scores: "dict[str, np.ndarray]" = field(default_factory=dict)
     # A protocol's own name for each score that has another than ours.
     labels: dict[str, str] = field(default_factory=dict)
@@ -151,7 +151,7 @@ class Result(Mapping[str, float | None]):
         }
 
 
-def _frame(key: str, keys: Iterable[Any], columns: Mapping[str, Any]) -> "pd.DataFrame":
+def _frame(key: str, keys: Iterable[int | str], columns: Mapping[str, object]) -> "pd.DataFrame":
     require("pandas")
     import pandas as pd
 

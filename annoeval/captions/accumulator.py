@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from annoeval.backports import Unpack
 from annoeval.captions.decoded.common import as_list
@@ -57,7 +56,9 @@ class CaptionAccumulator:
         self._references = replace(read_references(references, choices), positional=False)
         self.predictions: dict[ImageId, str] = {}
 
-    def update(self, image_ids: Iterable[Any] | Array | int, captions: Iterable[str]) -> None:
+    def update(
+        self, image_ids: Iterable[ImageId | Array] | Array | int, captions: Iterable[str]
+    ) -> None:
         """Add a batch. An image may come again with the same caption, as samplers pad that way."""
         ids, texts = as_list(image_ids), as_list(captions)
         if len(ids) != len(texts):
@@ -99,6 +100,6 @@ class CaptionAccumulator:
     def _scorer(self) -> CaptionScorer:
         return CaptionScorer(self._references, self._metrics, **self._options)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         state = {name: value for name, value in vars(self).items() if name != "_scorer"}
         return state | {"predictions": dict(self.predictions)}

@@ -28,7 +28,7 @@ _ALLOWED = {
 
 
 class RestrictedUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if (module, name) not in _ALLOWED:
             raise pickle.UnpicklingError(f"it asks for {module}.{name}, which we never load")
         return _ALLOWED[module, name]

@@ -19,6 +19,7 @@ PLUGINS = "annoeval.metrics"
 
 # Names, in a list or joined by commas, and metric objects.
 Metrics: TypeAlias = str | CaptionMetric | Iterable[str | CaptionMetric]
+_Group = Callable[[], list[CaptionMetric]]
 
 
 @cache
@@ -75,14 +76,18 @@ class Profile:
     """Whose numbers to give."""
 
     tokenizer: str
-    own: list[Callable[[], list[CaptionMetric]]]
+    own: list[_Group]
     defaults: str
     plain_words: bool = False  # Letter case and punctuation do not count, in any language.
     signature: Mapping[str, str] = field(default_factory=dict)  # Whatever is scored.
 
     @property
+    def groups(self) -> list[_Group]:
+        return [*self.own, _in_every_profile]
+
+    @property
     def metrics(self) -> dict[str, CaptionMetric]:
-        metrics = (metric for group in (*self.own, _in_every_profile) for metric in group())
+        metrics = (metric for group in self.groups for metric in group())
         return {name: metric for metric in metrics for name in metric.names}
 
     def find(self, spelling: str) -> dict[str, CaptionMetric]:
@@ -92,7 +97,7 @@ class Profile:
             from annoeval.captions.metrics.rouge_f import RougeF
 
             return {f"ROUGE-S{int(gap[1])}": RougeF("S", gap=int(gap[1]))}
-        for group in (*self.own, _in_every_profile):
+        for group in self.groups:
             scores = ((name, metric) for metric in group() for name in metric.names)
             if found := {name: metric for name, metric in scores if plain in _keys(name)}:
                 return found

@@ -19,6 +19,7 @@ from annoeval.io.choices import Choices
 from annoeval.kernel.threads import side_by_side
 from annoeval.options import CAPTION_OPTIONS, CaptionOptions, Several, refuse_unknown
 from annoeval.result import DATA_FIELDS
+from annoeval.sources import FilePath
 from annoeval.statistics import Rows
 from annoeval.text import named
 from annoeval.text.languages import WORDS, is_foreign, language_code, tokenizer_for
@@ -91,7 +92,7 @@ class Settings:
             assumed="language" not in given,
         )
 
-    def with_options(self, **options: Any) -> "Settings":
+    def with_options(self, **options: object) -> "Settings":
         """With more options for the metrics that take them, as a cluster's own `idf`."""
         chosen = _configured(self.chosen, options, self.language, self.tokenizer)
         return replace(self, chosen=chosen)
@@ -214,7 +215,9 @@ def _by_metric(found: Mapping[str, CaptionMetric]) -> _Chosen:
     return {tuple(name for name in found if found[name] is metric): metric for metric in distinct}
 
 
-def _configured(chosen: _Chosen, given: dict[str, Any], language: str, tokenizer: str) -> _Chosen:
+def _configured(
+    chosen: _Chosen, given: dict[str, object], language: str, tokenizer: str
+) -> _Chosen:
     options = given | {"language": language, "tokenizer": tokenizer}
     return {
         names: metric.configure(names, {k: options[k] for k in metric.options if k in options})
@@ -222,7 +225,7 @@ def _configured(chosen: _Chosen, given: dict[str, Any], language: str, tokenizer
     }
 
 
-def _metric_options(given: Mapping[str, str], found: Mapping[str, CaptionMetric]) -> dict[str, Any]:
+def _metric_options(given: Mapping[str, str], found: Mapping[str, CaptionMetric]) -> dict[str, str]:
     known = {name for metric in found.values() for name in metric.options}
     known -= {*CAPTION_OPTIONS, "tokenizer"}
     if unknown := given.keys() - known:
@@ -238,7 +241,7 @@ def _unused_note(name: str) -> str:
     return f"{unused} is not used: only {users} needs it, and that is not being scored"
 
 
-def _folder(images: Any) -> Path:
+def _folder(images: FilePath) -> Path:
     if not Path(images).is_dir():
         raise InputError(f"{images} is not a folder of images")
     return Path(images)

@@ -15,10 +15,10 @@ bounds checks, and `NUMBA_DISABLE_JIT=1` runs kernels as Python.
 """
 
 import ctypes
+import operator
 import os
 from collections.abc import Callable
 from functools import partial, update_wrapper
-from typing import Any
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Pinned:
 
 class kernel:
     def __init__(
-        self, function: Callable[..., Any], steps: Callable[..., int] | None = None
+        self, function: Callable[..., int | None], steps: Callable[..., int] | None = None
     ) -> None:
         self.python = function
         self._steps = steps
@@ -51,14 +51,16 @@ class kernel:
         update_wrapper(self, function)
 
     @classmethod
-    def with_cost(cls, steps: Callable[..., int]) -> Callable[[Callable[..., Any]], "kernel"]:
+    def with_cost(
+        cls, steps: Callable[..., int]
+    ) -> Callable[[Callable[..., int | None]], "kernel"]:
         """A kernel that a machine's first run interprets, while that is quicker than compiling.
 
         `steps` gets the arguments by name, and roughly bounds the turns of the inner loop.
         """
         return partial(cls, steps=steps)
 
-    def __call__(self, *arguments: Any) -> int:
+    def __call__(self, *arguments: object) -> int:
         values: list[float] = []
         layout = _flatten(arguments, values)
         if entry := self._entries.get(layout):
@@ -68,12 +70,12 @@ class kernel:
             return int(self.python(*plain) or 0)
         return self._entry(layout)(*values)
 
-    def compiled(self, *arguments: Any) -> int:
+    def compiled(self, *arguments: object) -> int:
         """Call the machine code, whatever the settings: for work that Python would never finish."""
         values: list[float] = []
         return self._entry(_flatten(arguments, values))(*values)
 
-    def compile_ahead(self, *arguments: Any) -> None:
+    def compile_ahead(self, *arguments: object) -> None:
         """Start to compile for arguments of these types, if need be, and do not wait."""
         from annoeval.kernel.load import compile_ahead
 
@@ -88,7 +90,7 @@ class kernel:
             self._entries[layout] = load(self.python, layout)
         return self._entries[layout]
 
-    def _worth_interpreting(self, layout: Layout, arguments: tuple[Any, ...]) -> bool:
+    def _worth_interpreting(self, layout: Layout, arguments: tuple[object, ...]) -> bool:
         from annoeval.kernel.load import is_new
 
         if self._steps is None:
@@ -101,9 +103,9 @@ class kernel:
         return self.python.__name__
 
 
-def _flatten(arguments: tuple[Any, ...], values: list[float]) -> Layout:
+def _flatten(arguments: tuple[object, ...], values: list[float]) -> Layout:
     """Append the C arguments to `values`, and return the types that they stand for."""
-    layout: list[Any] = []
+    layout: list[object] = []
     for argument in arguments:
         if isinstance(argument, np.ndarray):
             if not argument.flags.c_contiguous:
@@ -123,7 +125,7 @@ def _flatten(arguments: tuple[Any, ...], values: list[float]) -> Layout:
             values.append(float(argument))
             layout.append(float)
         else:
-            values.append(argument.__index__())
+            values.append(operator.index(argument))  # type: ignore[arg-type]
             layout.append(int)
     return tuple(layout)
 

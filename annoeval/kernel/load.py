@@ -31,7 +31,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @once
-def load(function: Callable[..., Any], layout: Layout) -> Callable[..., int]:
+def load(function: Callable[..., object], layout: Layout) -> Callable[..., int]:
     address = _link(_object_code(function, layout))
     entry = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(address)
     pack = struct.Struct(_word_format((tuple, layout))).pack
@@ -47,13 +47,13 @@ def load(function: Callable[..., Any], layout: Layout) -> Callable[..., int]:
     return call
 
 
-def compile_ahead(function: Callable[..., Any], layout: Layout) -> None:
+def compile_ahead(function: Callable[..., object], layout: Layout) -> None:
     if stored(_name(function, layout)) is None:
         in_background(lambda: _object_code(function, layout))
 
 
 @once
-def is_new(function: Callable[..., Any], layout: Layout) -> bool:
+def is_new(function: Callable[..., object], layout: Layout) -> bool:
     """Whether no earlier run has called this kernel. Leaves word for later runs that one has."""
     name = _name(function, layout)
     called = f"called-{name}"
@@ -64,7 +64,7 @@ def is_new(function: Callable[..., Any], layout: Layout) -> bool:
 
 
 @once
-def _object_code(function: Callable[..., Any], layout: Layout) -> bytes:
+def _object_code(function: Callable[..., object], layout: Layout) -> bytes:
     def build() -> dict[str, np.ndarray]:
         from annoeval.kernel.workers import compile_elsewhere
 
@@ -73,14 +73,14 @@ def _object_code(function: Callable[..., Any], layout: Layout) -> bytes:
     return cached(_name(function, layout), build)["code"].tobytes()
 
 
-def _recipe(function: Callable[..., Any], layout: Layout) -> bytes:
+def _recipe(function: Callable[..., object], layout: Layout) -> bytes:
     with _linking:
         triple, processor = target.host()
     return Recipe(function_bytes(function), layout, triple, processor, _CHECK_BOUNDS).to_bytes()
 
 
 @cache
-def _name(function: Callable[..., Any], layout: Layout) -> str:
+def _name(function: Callable[..., object], layout: Layout) -> str:
     return entry_name(function.__name__, _recipe(function, layout), *_compiler())
 
 

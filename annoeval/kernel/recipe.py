@@ -43,8 +43,8 @@ class Function(NamedTuple):
     """A function without its module."""
 
     code: bytes
-    defaults: tuple[Any, ...] | None
-    constants: dict[str, Any]
+    defaults: tuple[object, ...] | None
+    constants: dict[str, object]
     helpers: dict[str, bytes]
     returns_array: bool
 
@@ -52,7 +52,7 @@ class Function(NamedTuple):
     def from_bytes(cls, data: bytes) -> "Function":
         return cls(*pickle.loads(data))
 
-    def rebuilt(self, helpers: dict[str, Any]) -> FunctionType:
+    def rebuilt(self, helpers: dict[str, object]) -> FunctionType:
         scope = {"__name__": __name__, **self.constants, **helpers}
         return FunctionType(marshal.loads(self.code), scope, None, self.defaults)
 
@@ -101,7 +101,7 @@ class _Pickler(pickle.Pickler):
         super().__init__(file, 4)
         self.fast = True  # No references to objects seen before.
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> Any:
         if isinstance(value, ModuleType):
             return import_module, (value.__name__,)
         if isinstance(value, type) and hasattr(value, "_fields"):

@@ -8,7 +8,6 @@ import pickle
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 from annoeval.captions.batch import Corpus
 from annoeval.captions.metrics.chair.mentions import Vocabulary
@@ -150,7 +149,7 @@ _ALLOWED = {
 
 
 class _DataOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if (module, name) not in _ALLOWED:
             raise pickle.UnpicklingError(f"{module}.{name} is no part of CHAIR's truth")
         return _ALLOWED[module, name]
