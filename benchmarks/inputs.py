@@ -3,15 +3,19 @@
 import json
 import os
 import random
+import subprocess
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import tomlkit
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("ANNOEVAL_TEST_DATA", ROOT.parent / "shared" / "data"))
 SCRATCH = Path(tempfile.gettempdir()) / "annoeval-benchmarks"
+FIRST_RELEASE = "98e37ff"
 
 COCO = DATA / "captions" / "coco-test"
 PURET = COCO / "puret.json", COCO / "references.json"
@@ -118,3 +122,22 @@ def tag_matrices(images, tags, system=0):
 def similarities():
     rng = np.random.default_rng(0)
     return made("similarities.npy", lambda p: np.save(p, rng.random((5000, 25000), np.float32)))
+
+
+def check_file():
+    paths = dict(zip(("predictions", "references"), map(str, PURET), strict=True))
+    case = {"name": "COCO test", **paths, "minimum": {"BLEU-4": 0, "METEOR": 0, "CIDEr": 0}}
+    return made("check.toml", lambda path: path.write_text(tomlkit.dumps({"case": [case]})))
+
+
+def first_release():
+    """The command of release 0.1.0, from this repository's history, with its kernels compiled."""
+    folder = SCRATCH / FIRST_RELEASE
+    if not folder.exists():
+        subprocess.run(["git", "clone", "-q", ROOT, folder], check=True)
+        subprocess.run(["git", "-C", folder, "checkout", "-q", FIRST_RELEASE], check=True)
+    command = "/usr/bin/env", "-C", folder, f"PYTHONPATH={folder}", sys.executable, "-m", "annoeval"
+    subprocess.run(
+        [*command, "captions", PURET[0], "-r", PURET[1]], check=True, capture_output=True
+    )
+    return command

@@ -43,36 +43,31 @@ def prepared(predictions, references, profile="coco"):
     return lambda: scorer.score(captions)
 
 
-def batches(predictions, references):
-    """Steps of 60 candidates, all new, as lower-case words."""
-    from annoeval.text.ptb import tokenize
+def toolkit_metric(predictions, references, name):
+    from importlib import import_module
+
+    from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+
+    def tokens(groups):
+        records = [[{"caption": text} for text in group] for group in groups]
+        return PTBTokenizer().tokenize(dict(enumerate(records)))
 
     captions, groups = read(predictions, references)
-    captions = [" ".join(words) for words in tokenize(captions).to_lists()]
-    groups = [[" ".join(words) for words in tokenize(group).to_lists()] for group in groups]
-    starts = range(0, len(captions) - 60, 60)
-    return groups, itertools.cycle([(list(range(i, i + 60)), captions[i : i + 60]) for i in starts])
+    module = name.removesuffix("-L").lower()
+    scorer = getattr(import_module(f"pycocoevalcap.{module}.{module}"), module.capitalize())()
+    scorer.compute_score(tokens(groups), tokens([text] for text in captions))
 
 
-def reward(*files):
-    from annoeval import CiderReward
+def audited(captions, groups):
+    """A scorer for `annoeval audit` that adds little time of its own."""
+    from annoeval import score_captions
 
-    groups, steps = batches(*files)
-    scorer = CiderReward(dict(enumerate(groups)))
-    return lambda: scorer(*next(steps))
+    return dict(score_captions(captions, groups))
 
 
-def toolkit_reward(*files):
-    from pycocoevalcap.cider.cider import Cider
-
-    groups, steps = batches(*files)
-
-    def step():
-        ids, captions = next(steps)
-        results = {image: [caption] for image, caption in zip(ids, captions, strict=True)}
-        Cider().compute_score({image: groups[image] for image in ids}, results)
-
-    return step
+def whole(name, *arguments):
+    """Another job's setup and one step, so that it is timed as a whole process."""
+    globals()[name](*arguments)()
 
 
 def sacrebleu(*files):
@@ -148,16 +143,16 @@ def retrieval(path):
     return lambda: score_retrieval(matrix)
 
 
-def median_seconds(step):
-    """Of a second's worth of steps. The first warms up, unless it is too slow to repeat."""
+def timings(step):
+    """The first step's time, and the median of a second's worth after it, if it can be repeated."""
     times = []
     while sum(times) < 1 or (len(times) < 4 and sum(times) < 5):
         start = time.perf_counter()
         step()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:] or times)
+    return times[0], statistics.median(times[1:] or times)
 
 
 if __name__ == "__main__":
     if step := globals()[sys.argv[1]](*sys.argv[2:]):
-        print(f"seconds={median_seconds(step)}")
+        print("first={}\nseconds={}".format(*timings(step)))

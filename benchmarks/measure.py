@@ -8,12 +8,19 @@ import sys
 import tempfile
 import time
 from functools import cache
+from typing import NamedTuple
 
 from benchmarks.inputs import DATA, ROOT
 
 
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+    first: float  # A job's first step. It is 0 for a whole process.
+
+
 def run(words, **environment):
-    """Seconds and megabytes. A job that times its own step is taken at its word."""
+    """A job that times its own step is taken at its word."""
     offline = {"ANNOEVAL_OFFLINE": "1", "ANNOEVAL_MIRROR": str(DATA)}
     # A child counts its parent's memory as its own, so a small process stands between.
     done = subprocess.run(
@@ -25,8 +32,8 @@ def run(words, **environment):
     )
     if done.returncode:
         raise RuntimeError(done.stderr.strip())
-    seconds, megabytes = (re.search(f"{n}=(.+)", done.stdout)[1] for n in ("seconds", "megabytes"))
-    return float(seconds), float(megabytes)
+    found = (re.search(f"^{name}=(.+)", done.stdout, re.MULTILINE) for name in Timing._fields)
+    return Timing(*(float(match[1]) if match else 0 for match in found))
 
 
 @cache
@@ -38,7 +45,7 @@ def measure(words, cold=False):
     start, runs = time.perf_counter(), [run(words)]
     while time.perf_counter() - start < (12 if len(runs) == 1 else 4):
         runs.append(run(words))
-    return tuple(map(statistics.median, zip(*(runs[1:] or runs), strict=True)))
+    return Timing(*map(statistics.median, zip(*(runs[1:] or runs), strict=True)))
 
 
 if __name__ == "__main__":
