@@ -63,12 +63,17 @@ def one_metric(name):
 
 
 def diversity():
-    """Five captions for each image, as its references are."""
-    samples = spliced(5000, 10, 5)[1]
+    """The references of generated images serve as five samples for each."""
+    samples, references = spliced(5000, 10, 5)[1], spliced(5000, 10, 1)[1]
     metrics = "length,vocabulary,Div-1,Div-2,mBLEU-4,Self-CIDEr"
-    return Case(
-        command("captions", samples, "-r", samples, "--several", "mean", "--metrics", metrics)
-    )
+    words = samples, "-r", references, "--several", "mean", "--metrics", metrics
+    return Case(command("captions", *words))
+
+
+def correlate():
+    fields = "--id-field", "seg_id", "--prediction-field", "hyp", "--grade-field", "human_score"
+    files = THUMB / "judgements.jsonl", "-r", THUMB / "references-4.jsonl"
+    return Case(command("correlate", *files, *fields))
 
 
 def reward(kind, *weights, ratio):
@@ -190,16 +195,7 @@ CASES = {
     "report page": fixed("captions", PURET[0], "-r", PURET[1], "--html", SCRATCH / "page.html"),
     "human score": fixed("human", "-r", PURET[1]),
     "explain": fixed("explain", PURET[0], "-r", PURET[1], "--reported", "CIDEr=144.7"),
-    "correlate": fixed(
-        "correlate",
-        THUMB / "judgements.jsonl",
-        "-r",
-        THUMB / "references-4.jsonl",
-        "--prediction-field",
-        "hyp",
-        "--grade-field",
-        "human_score",
-    ),
+    "correlate": correlate,
     "inspect": fixed("inspect", PURET[1]),
     "check": lambda: Case(command("check", check_file())),
     "audit": fixed("audit", PURET[0], "-r", PURET[1], "--function", "benchmarks.jobs:audited"),

@@ -126,7 +126,7 @@ def similarities():
 
 def check_file():
     paths = dict(zip(("predictions", "references"), map(str, PURET), strict=True))
-    case = {"name": "COCO test", **paths, "minimum": {"BLEU-4": 0, "METEOR": 0, "CIDEr": 0}}
+    case = {"name": "COCO test", **paths, "minimum": {"BLEU-4": 0.3, "METEOR": 0.2, "CIDEr": 1}}
     return made("check.toml", lambda path: path.write_text(tomlkit.dumps({"case": [case]})))
 
 
