@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec
 
 from annoeval.errors import InputError
 from annoeval.parity import audit, check
 from annoeval.parity.expectations import TOLERANCE, Expectation
+from annoeval.report.tasks import renamed
 from annoeval.result import Result
 from annoeval.sources import FilePath
 
@@ -49,9 +49,8 @@ def assert_scores(
     expected = Expectation(expect or {}, minimum or {}, tolerance, signature)
     if not expected.names:
         raise InputError("this checks no score: give expect or minimum")
-    scores = {name: result[name] for name in expected.names}
-    reasons = {name: result.undefined.get(result.key_of(name), "") for name in scores}
-    _fail(expected.failures(replace(result, scores=scores, undefined=reasons)))
+    ours = {name: result.key_of(name) for name in expected.names}
+    _fail(expected.failures(renamed(result, ours)))
 
 
 def assert_check_file(

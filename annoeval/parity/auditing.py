@@ -1,29 +1,22 @@
 """Run another scorer beside ours, and shrink each disagreement to a small input."""
 
 import math
-import pickle
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from annoeval.backports import Unpack
-from annoeval.captions.registry import score_names
 from annoeval.errors import InputError, option, option_name, some
-from annoeval.parity.runner import Broke, Runner
-from annoeval.parity.samples import PLAIN, CaptionSample, TagSample
-from annoeval.parity.scoring import ScoringOptions, chosen, is_percent, score_named, tag_metric
+from annoeval.parity.expectations import is_percent
+from annoeval.parity.runner import Broke, Runner, Scorer
+from annoeval.parity.samples import PLAIN, SAMPLES, Sample
+from annoeval.parity.scoring import ScoringOptions
+from annoeval.report.tasks import Options, Task, task_for
 from annoeval.sources import Predictions, References, TagSource
-from annoeval.tags import evaluate
-from annoeval.tags.names import split_names
-from annoeval.tags.prepare import read_options
-
-# Other scores need Java or a model, or have a name such as `length` that may mean anything.
-_USUAL = ("BLEU", "METEOR", "ROUGE", "CIDEr")
 
 
 @dataclass
@@ -32,7 +25,7 @@ class Finding:
     fault: str  # "differs", "hangs", or "crashes" and how.
     detail: str
     scores: dict[str, tuple[float, float]]  # Theirs and ours, where they differ.
-    sample: Any  # Predictions, and references or truth.
+    sample: Sample  # Predictions, and references or truth.
     smallest: bool = False  # Shrinking came to its end within the time allowed.
 
     def __str__(self) -> str:
@@ -42,8 +35,8 @@ class Finding:
         return "\n  ".join(lines + ["(shrinking ran out of time)"] * (not self.smallest))
 
     @property
-    def input(self) -> dict[str, Any]:
-        return self.sample.files() if isinstance(self.sample, TagSample) else self.sample._asdict()
+    def input(self) -> dict[str, object]:
+        return self.sample.shown()
 
 
 @dataclass
@@ -55,7 +48,7 @@ class Audit:
 
 
 def audit(
-    scorer: Callable[..., object] | str | list[str],
+    scorer: Scorer,
     predictions: Predictions | TagSource | None = None,
     references: References | None = None,
     metrics: str | Iterable[str] | None = None,
@@ -99,50 +92,19 @@ def audit(
         >>> audit(untokenized).findings[0].cases
         ['letter case']
     """
-    if task not in (None, "captions", "tags"):
-        raise InputError(f"the task is captions or tags, not {task!r}")
-    tags = task == "tags" or truth is not None or (not task and bool(options.get("protocol")))
-    if (tags and references is not None) or (task == "captions" and tags):
-        raise InputError("give references for captions or truth for tags, not both")
+    meant = task or ("tags" if options.get("protocol") else None)
+    chosen, target = task_for(references, truth, meant)
     if not (0 <= tolerance < math.inf and 0 < scale < math.inf and 0 < timeout <= 1e6):
         raise InputError("the tolerance must be a number from 0 up, the scale and timeout above 0")
-    given, target = chosen(dict(options), tags), truth if tags else references
     if predictions is None and target is not None:
         raise InputError("give the predictions too, or no data at all for the edge cases alone")
-    samples: dict[str, Any]
-    if tags:
-        samples, given = _tag_samples(predictions, target, given)
-    else:
-        if "several" in given:
-            raise InputError(
-                f"an audit is of one caption an image: leave out {option_name('several')}"
-            )
-        samples = CaptionSample.edge_cases()
-        if predictions is not None:
-            samples["your data"] = CaptionSample.read(predictions, target, given)
-
-    auditor = _Auditor(tags, given, samples, scale, tolerance, patience)
+    samples, given = SAMPLES[chosen](predictions, target, chosen.given(options))
+    auditor = _Auditor(chosen, given, samples, scale, tolerance, patience)
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Runner(scorer, timeout, Path(folder))) as runner,
     ):
         return auditor.run(runner, metrics)
-
-
-def _tag_samples(
-    predictions: Any, truth: Any, options: dict[str, Any]
-) -> tuple[dict[str, TagSample], dict[str, Any]]:
-    """The samples, and the options that still hold once they are bare matrices."""
-    missing = options.pop("missing", "error")
-    options = dict(read_options(options), missing=missing)
-    if isinstance(options.get("threshold"), list | dict):
-        raise InputError(
-            f"an audit drops tags, so it takes one threshold: pass {option('threshold', 0.5)}"
-        )
-    own = {} if predictions is None else {"your data": TagSample.read(predictions, truth, options)}
-    kept = ("protocol", "ignore", "threshold", "only_labelled")
-    options = {key: options[key] for key in kept if key in options} | {"graded": True}
-    return TagSample.edge_cases(options.get("ignore")) | own, options
 
 
 class _OutOfTime(Exception):
@@ -151,9 +113,9 @@ class _OutOfTime(Exception):
 
 @dataclass
 class _Auditor:
-    tags: bool
-    options: dict[str, Any]
-    samples: dict[str, Any]
+    task: Task
+    options: Options
+    samples: Mapping[str, Sample]
     scale: float
     tolerance: float
     patience: float
@@ -192,10 +154,7 @@ class _Auditor:
         return report
 
     def _spelled(self, metrics: str | Iterable[str]) -> list[str]:
-        if not self.tags:
-            return list(score_names(metrics, self.options.get("profile", "coco")))
-        evaluation = evaluate(*self.samples[PLAIN], **self.options)
-        return [str(tag_metric(str(name), evaluation)) for name in split_names(metrics)]
+        return self.samples[PLAIN].score_names(metrics, self.options)
 
     def _names(self, given: list[str], asked: list[str]) -> dict[str, str]:
         """Our name for each of their scores that is to be compared."""
@@ -221,10 +180,10 @@ class _Auditor:
         return names
 
     def _is_wanted(self, name: str, asked: list[str]) -> bool:
-        return name in asked if asked else self.tags or name.startswith(_USUAL)
+        return name in asked if asked else self.samples[PLAIN].is_usual(name)
 
-    def _compare(self, runner: Runner, sample: Any, names: dict[str, str]) -> Finding | None:
-        ours = score_named(sample[0], sample[1], [*names.values()], self.tags, self.options).scores
+    def _compare(self, runner: Runner, sample: Sample, names: dict[str, str]) -> Finding | None:
+        ours = self.task.score(sample[0], sample[1], [*names.values()], self.options).scores
         self.defined |= {name for name, value in ours.items() if value is not None}
         try:
             theirs = runner(sample)
@@ -241,14 +200,14 @@ class _Auditor:
         self, runner: Runner, best: Finding, names: dict[str, str], failed: list[str]
     ) -> Finding:
         """A smaller input counts only if it shows the same fault, in one of the same scores."""
-        deadline, tried = time.monotonic() + self.patience, {_key(best.sample)}
+        deadline, tried = time.monotonic() + self.patience, {best.sample.key()}
         names = {key: name for key, name in names.items() if name in best.scores} or names
 
-        def fails(sample: Any) -> bool:
+        def fails(sample: Sample) -> bool:
             nonlocal best
             if time.monotonic() >= deadline:
                 raise _OutOfTime
-            if (key := _key(sample)) in tried:
+            if (key := sample.key()) in tried:
                 return False
             tried.add(key)
             with suppress(InputError):  # We refuse this input, so it shows nothing.
@@ -264,11 +223,6 @@ class _Auditor:
                 best.sample.smaller(fails, failed)
             best.smallest = True
         return best
-
-
-def _key(sample: Any) -> bytes:
-    arrays = isinstance(sample, TagSample)
-    return sha256(pickle.dumps(sample) if arrays else ascii(sample).encode()).digest()
 
 
 def _plain_notes(finding: Finding) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from annoeval.errors import InputError
-from annoeval.parity.scoring import is_percent
 from annoeval.result import DATA_FIELDS, Result, split_signature
 
 # Half of the last digit of a score as papers print it, such as 40.9.
@@ -88,6 +87,10 @@ class Expectation:
                 yield f"{moved}, not {wanted} +/- {self.tolerance:g}{_hint(wanted, ours)}"
             if name in self.minimum and ours < (least := self.minimum[name]) - SLACK:
                 yield f"{moved}, below the minimum of {least}{_hint(least, ours)}"
+
+
+def is_percent(theirs: float, ours: float) -> bool:
+    return ours > 1e-6 and abs(theirs / ours - 100) < 10
 
 
 def _hint(wanted: float, ours: float) -> str:

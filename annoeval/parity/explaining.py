@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from annoeval.backports import Unpack
 from annoeval.errors import InputError
 from annoeval.parity.figures import Figure
-from annoeval.parity.scoring import ScoringOptions, chosen
-from annoeval.parity.variants import Variant, caption_variants, tag_variants
+from annoeval.parity.scoring import ScoringOptions
+from annoeval.parity.variants import VARIANTS, Variant
+from annoeval.report.tasks import task_for
 from annoeval.sources import Predictions, References, TagSource
 
 
@@ -58,11 +59,9 @@ def explain(
         >>> list(explain(*files, metric="CIDEr", figure="16.93").matches)
         ["without CIDEr's factor of 10, x 100"]
     """
-    reported, tags, notes = Figure.of(figure), truth is not None, list[str]()
-    if tags and references is not None:
-        raise InputError("give references for captions or truth for tags, not both")
-    find, target = (tag_variants, truth) if tags else (caption_variants, references)
-    standard, *others = find(predictions, target, metric, chosen(dict(options), tags), notes)
+    reported, notes = Figure.of(figure), list[str]()
+    task, target = task_for(references, truth)
+    standard, *others = VARIANTS[task](predictions, target, metric, task.given(options), notes)
     others = [other for other in others if not abs(other.value - standard.value) < 1e-12]
     variants = [
         Variant(name + suffix, scale * value, family and (family, scale))

@@ -10,10 +10,15 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from annoeval.errors import InputError
+from annoeval.parity.samples import Sample
+
+# A callable, "module:function", or a command as a list of words.
+Scorer = Callable[..., object] | str | list[str]
 
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)"
 _SCORE_LINE = re.compile(
@@ -26,13 +31,11 @@ class Broke(Exception):
 
 
 class Runner:
-    """`scorer` is a callable, "module:function", or a command as a list of words."""
-
-    def __init__(self, scorer: Any, timeout: float, folder: Path) -> None:
+    def __init__(self, scorer: Scorer, timeout: float, folder: Path) -> None:
         self.scorer, self.timeout, self.folder = scorer, timeout, folder
         self._process: Any = None
 
-    def __call__(self, sample: Any) -> dict[str, float]:
+    def __call__(self, sample: Sample) -> dict[str, float]:
         """Scores by the scorer's own names. A lone number has the name ""."""
         if self._process is None:
             # A fork can take a lambda or a notebook's function along.
@@ -63,7 +66,7 @@ class Runner:
             self._process = None
 
 
-def _serve(scorer: Any, folder: Path, pipe: Any, parents_end: Any) -> None:
+def _serve(scorer: Scorer, folder: Path, pipe: Connection, parents_end: Connection) -> None:
     parents_end.close()
     if hasattr(os, "setsid"):
         os.setsid()  # Its own children, such as a Java process, end with it.
@@ -91,7 +94,7 @@ class _CannotStart(Exception):
     pass
 
 
-def _load(name: str) -> Callable[..., Any]:
+def _load(name: str) -> Callable[..., object]:
     import pkgutil
     import runpy
 
@@ -107,7 +110,7 @@ def _load(name: str) -> Callable[..., Any]:
     return found
 
 
-def _run_command(command: Any, sample: Any, folder: Path) -> Any:
+def _run_command(command: list[str], sample: Sample, folder: Path) -> object:
     """Text reaches the command only in files, and no shell is involved."""
     words, files = list(map(str, command)), sample.files()
     if not any(f"{{{role}}}" in word for word in words for role in files):
@@ -129,7 +132,7 @@ def _run_command(command: Any, sample: Any, folder: Path) -> Any:
     return dict(_SCORE_LINE.findall(out))
 
 
-def _scores(found: Any) -> dict[str, float]:
+def _scores(found: object) -> dict[str, float]:
     """What is no number becomes NaN, so that it differs from ours and is not overlooked."""
     inner = found.get("scores") if isinstance(found, Mapping) else getattr(found, "scores", None)
     found = inner if isinstance(inner, Mapping) else found

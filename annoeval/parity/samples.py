@@ -1,22 +1,31 @@
 """What an audit feeds to both scorers: edge cases, the user's data, and smaller versions."""
 
+import pickle
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from hashlib import sha256
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from annoeval.captions.registry import score_names
 from annoeval.captions.scorer import align
-from annoeval.errors import InputError
+from annoeval.errors import InputError, option, option_name
 from annoeval.io.captions import read_pair
 from annoeval.io.choices import Choices
+from annoeval.report.tasks import CAPTIONS, TAGS, Options, only_score
 from annoeval.tags import evaluate
+from annoeval.tags.names import split_names
+from annoeval.tags.prepare import read_options
+from annoeval.tags.scorer import find_metrics
 
 PLAIN = "plain input"
+_OWN = "your data"
 MOST_CELLS = 20_000_000
 _EMPTY = ("a tag that is never true", "an image with no true tag")  # By axis of the truth.
 _IGNORED = "labels to ignore"
+_Item = TypeVar("_Item")
 
 
 class CaptionSample(NamedTuple):
@@ -24,7 +33,7 @@ class CaptionSample(NamedTuple):
     references: list[list[str]]
 
     @classmethod
-    def read(cls, predictions: Any, references: Any, options: dict[str, Any]) -> "CaptionSample":
+    def read(cls, predictions: Any, references: Any, options: Options) -> "CaptionSample":
         pair = read_pair(predictions, references, Choices.taken_from(options))
         aligned, expected = align(*pair, options.pop("missing", "error"))
         return cls(aligned.texts, expected.groups())
@@ -61,7 +70,20 @@ class CaptionSample(NamedTuple):
             name: cls([text, plain[0]], [refs, plain[1]]) for name, (text, refs) in cases.items()
         }
 
-    def files(self) -> dict[str, Any]:
+    def score_names(self, metrics: str | Iterable[str], options: Options) -> list[str]:
+        return list(score_names(metrics, options.get("profile", "coco")))
+
+    def is_usual(self, name: str) -> bool:
+        """Other scores need Java or a model, or have a name that may mean anything."""
+        return name.startswith(("BLEU", "METEOR", "ROUGE", "CIDEr"))
+
+    def key(self) -> bytes:
+        return sha256(ascii(self).encode()).digest()
+
+    def shown(self) -> dict[str, object]:
+        return self._asdict()
+
+    def files(self) -> dict[str, object]:
         """In COCO's formats."""
         pairs = [(at, text) for at, group in enumerate(self.references, 1) for text in group]
         annotations = [
@@ -72,7 +94,7 @@ class CaptionSample(NamedTuple):
         references = {"info": {}, "licenses": [], "images": images, "annotations": annotations}
         return {"predictions": predictions, "references": references}
 
-    def smaller(self, fails: Callable[[Any], bool], failed: list[str]) -> None:
+    def smaller(self, fails: "Callable[[Sample], bool]", failed: list[str]) -> None:
         """Offer `fails` one round of dropping images, references, words and characters."""
         groups = [[text, *others] for text, others in zip(*self, strict=True)]
 
@@ -128,7 +150,7 @@ class TagSample(NamedTuple):
     truth: np.ndarray
 
     @classmethod
-    def read(cls, predictions: Any, truth: Any, options: dict[str, Any]) -> "TagSample":
+    def read(cls, predictions: Any, truth: Any, options: Options) -> "TagSample":
         """If the truth leaves labels out, `options` gains the value that marks them here."""
         evaluation = evaluate(predictions, truth, **options)
         shape = evaluation.truth.shape
@@ -175,10 +197,23 @@ class TagSample(NamedTuple):
             for name, case in cases.items()
         }
 
-    def files(self) -> dict[str, Any]:
+    def score_names(self, metrics: str | Iterable[str], options: Options) -> list[str]:
+        evaluation, names = evaluate(*self, **options), map(str, split_names(metrics))
+        return [str(only_score(name, find_metrics(evaluation, name))) for name in names]
+
+    def is_usual(self, name: str) -> bool:
+        return True
+
+    def key(self) -> bytes:
+        return sha256(pickle.dumps(self)).digest()
+
+    def shown(self) -> dict[str, object]:
         return {"predictions": self.predictions.tolist(), "truth": self.truth.tolist()}
 
-    def smaller(self, fails: Callable[[Any], bool], failed: list[str]) -> None:
+    def files(self) -> dict[str, object]:
+        return self.shown()
+
+    def smaller(self, fails: "Callable[[Sample], bool]", failed: list[str]) -> None:
         """Offer `fails` one round of dropping images and tags. `failed` names earlier cases."""
 
         def part(rows: Sequence[int], columns: Sequence[int]) -> TagSample:
@@ -195,6 +230,36 @@ class TagSample(NamedTuple):
         fewest(list(tags), lambda kept: still_fails(part(rows, kept)))
 
 
+Sample = CaptionSample | TagSample
+# Samples by name, and the options that still hold once they are bare lists or matrices.
+_Samples = tuple[Mapping[str, Sample], Options]
+
+
+def _caption_samples(predictions: object, references: object, options: Options) -> _Samples:
+    if "several" in options:
+        raise InputError(f"an audit is of one caption an image: leave out {option_name('several')}")
+    samples = CaptionSample.edge_cases()
+    if predictions is not None:
+        samples[_OWN] = CaptionSample.read(predictions, references, options)
+    return samples, options
+
+
+def _tag_samples(predictions: object, truth: object, options: Options) -> _Samples:
+    missing = options.pop("missing", "error")
+    options = dict(read_options(options), missing=missing)
+    if isinstance(options.get("threshold"), list | dict):
+        raise InputError(
+            f"an audit drops tags, so it takes one threshold: pass {option('threshold', 0.5)}"
+        )
+    own = {} if predictions is None else {_OWN: TagSample.read(predictions, truth, options)}
+    kept = ("protocol", "ignore", "threshold", "only_labelled")
+    options = {key: options[key] for key in kept if key in options} | {"graded": True}
+    return TagSample.edge_cases(options.get("ignore")) | own, options
+
+
+SAMPLES = {CAPTIONS: _caption_samples, TAGS: _tag_samples}
+
+
 def _coded(grades: np.ndarray, left_out: np.ndarray, ignore: Any) -> np.ndarray:
     """A truth in which the first ignored value marks what is left out. If 0 does, -1 is false."""
     if ignore is not None:
@@ -204,7 +269,7 @@ def _coded(grades: np.ndarray, left_out: np.ndarray, ignore: Any) -> np.ndarray:
     return grades.astype(int) if (grades % 1 == 0).all() else grades
 
 
-def fewest(items: list[Any], fails: Callable[[list[Any]], bool]) -> list[Any]:
+def fewest(items: list[_Item], fails: Callable[[list[_Item]], bool]) -> list[_Item]:
     """Drop ever shorter runs of items while the fault remains, keeping at least one."""
     size = len(items)
     while size > 1:

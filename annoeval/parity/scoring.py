@@ -1,29 +1,17 @@
-"""Score captions or tags alike, under the names that a case, a scorer or a paper uses."""
+"""What a case in a check file or a conformance suite scores: captions or tags alike."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from annoeval.captions.registry import score_names
-from annoeval.captions.scorer import score_captions
-from annoeval.captions.settings import Settings
 from annoeval.errors import InputError, using_flags
-from annoeval.options import (
-    CAPTION_OPTIONS,
-    OPTIONS,
-    TAG_OPTIONS,
-    CaptionOptions,
-    TagOptions,
-    option_files,
-)
+from annoeval.options import OPTIONS, CaptionOptions, TagOptions, option_files
+from annoeval.report.tasks import CAPTIONS, TAGS, Options
 from annoeval.result import Result
 from annoeval.sources import Missing
-from annoeval.tags import Evaluation, TagMetric, evaluate, parse_metrics, result_of
-from annoeval.tags.protocols import find_protocol
-from annoeval.tags.scorer import find_metrics
+from annoeval.tags import parse_metrics
 
 _FILES = ("predictions", "references", "truth")
 if TYPE_CHECKING:
@@ -79,8 +67,9 @@ class Inputs(_Options, kw_only=True, forbid_unknown_fields=True):
             is_card = self.dataset.lower().endswith(".toml")
             target = load_split(locate(self.dataset) if is_card else self.dataset, self.split)
             tags = means_tags(target, names, options["protocol"])
+        task = TAGS if tags else CAPTIONS
         with using_flags(False):  # A check file's keys are Python's keywords.
-            return score_named(predictions, target, names, tags, chosen(options, tags))
+            return task.score(predictions, target, names, task.given(options))
 
 
 def means_tags(split: Any, names: Iterable[str], protocol: str | None) -> bool:
@@ -91,58 +80,6 @@ def means_tags(split: Any, names: Iterable[str], protocol: str | None) -> bool:
         return False
 
 
-def chosen(options: dict[str, Any], tags: bool) -> dict[str, Any]:
-    """The options that are set. One that belongs to the other task is refused."""
-    given = {
-        key: value for key, value in options.items() if value is not None and value is not False
-    }
-    own, others = (TAG_OPTIONS, CAPTION_OPTIONS) if tags else (CAPTION_OPTIONS, TAG_OPTIONS)
-    for key in others:
-        if key in given and key not in own:
-            other = "captions, with references" if tags else "tags, with truth"
-            raise InputError(f"{key} is a setting for {other}")
-    # Refuse unknown names here, before anything slow is read or run.
-    find_protocol(given.get("protocol"))
-    Settings.choose(profile=given.get("profile", "coco"), language=given.get("language"))
-    return given
-
-
-def caption_name(name: str, profile: str = "coco") -> str:
-    first, *others = score_names(name, profile)
-    if others:
-        raise InputError(f"{name!r} names several scores; write one, such as {others[-1]}")
-    return first
-
-
-def tag_metric(name: str, evaluation: Evaluation) -> TagMetric:
-    first, *others = find_metrics(evaluation, name)
-    if others:
-        raise InputError(f"{name!r} names several metrics, where one is needed")
-    return first
-
-
-def score_named(
-    predictions: Any, target: Any, names: list[str], tags: bool, options: dict[str, Any]
-) -> Result:
-    """A result whose scores are under `names`, as those are spelt. No names: the usual scores."""
-    if tags:
-        evaluation = evaluate(predictions, target, **options)
-        metrics = {name: tag_metric(name, evaluation) for name in names}
-        ours = {name: str(metric) for name, metric in metrics.items()}
-        result = result_of(evaluation, list(metrics.values()) or None)
-    else:
-        ours = {name: caption_name(name, options.get("profile", "coco")) for name in names}
-        result = score_captions(predictions, target, list(ours.values()) or None, **options)
-    return renamed(result, ours) if names else result
-
-
-def renamed(result: Result, ours: dict[str, str]) -> Result:
-    return replace(
-        result,
-        scores={name: result.scores[own] for name, own in ours.items()},
-        undefined={name: result.undefined.get(own, "") for name, own in ours.items()},
-    )
-
-
-def is_percent(theirs: float, ours: float) -> bool:
-    return ours > 1e-6 and abs(theirs / ours - 100) < 10
+def chosen(options: Options, tags: bool) -> Options:
+    """The options that are set, for a command."""
+    return (TAGS if tags else CAPTIONS).given(options)

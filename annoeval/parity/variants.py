@@ -9,16 +9,17 @@ import numpy as np
 
 from annoeval.captions.batch import Corpus
 from annoeval.captions.markers import strip_markers
-from annoeval.captions.registry import PROFILES
+from annoeval.captions.registry import PROFILES, score_names
 from annoeval.captions.scorer import PreparedReferences, align, read_both
 from annoeval.captions.sentences import References
 from annoeval.captions.settings import Settings
 from annoeval.errors import InputError
-from annoeval.parity.scoring import caption_name, tag_metric
 from annoeval.ragged import take_rows
 from annoeval.records import Captions, id_keys
+from annoeval.report.tasks import CAPTIONS, TAGS, Options, only_score
 from annoeval.tags import Evaluation, TagMetric, conventions, evaluate
 from annoeval.tags.names import COUNTING
+from annoeval.tags.scorer import find_metrics
 
 _BATCHES = (8, 16, 32, 50, 64, 100, 128, 256)
 
@@ -41,7 +42,7 @@ class Variant(NamedTuple):
 
 
 def caption_variants(
-    predictions: Any, references: Any, metric: str, options: dict[str, Any], notes: list[str]
+    predictions: Any, references: Any, metric: str, options: Options, notes: list[str]
 ) -> Iterator[Variant]:
     """The score as asked for comes first."""
     options = dict(options)
@@ -49,7 +50,7 @@ def caption_variants(
     predicted, everything = read_both(predictions, references, Settings.choose(metric, **options))
     aligned, expected = align(predicted, everything, missing)
     notes += [*expected.notes, *aligned.notes]
-    name = caption_name(metric, own_profile)
+    name = only_score(metric, score_names(metric, own_profile))
 
     def scored(ours: Captions, theirs: Captions, names: list[str], **changes: Any) -> Any:
         whole = everything if theirs is expected else None
@@ -147,12 +148,12 @@ def _batched(
 
 
 def tag_variants(
-    predictions: Any, truth: Any, metric: str, options: dict[str, Any], notes: list[str]
+    predictions: Any, truth: Any, metric: str, options: Options, notes: list[str]
 ) -> Iterator[Variant]:
     """The score as asked for comes first, as NaN if it needs a cut-off that was not named."""
     evaluation = evaluate(predictions, truth, **options)
     notes += evaluation.notes
-    asked = tag_metric(metric, evaluation)
+    asked = only_score(metric, find_metrics(evaluation, metric))
 
     def score(reading: TagMetric, on: Evaluation = evaluation) -> float:
         try:
@@ -195,3 +196,6 @@ def _other_labels(evaluation: Evaluation) -> Iterator[tuple[str, Evaluation]]:
 
 def _number(score: float | None) -> float:
     return np.nan if score is None else score
+
+
+VARIANTS = {CAPTIONS: caption_variants, TAGS: tag_variants}

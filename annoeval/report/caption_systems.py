@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from annoeval.captions.registry import find_metrics
 from annoeval.captions.scorer import PreparedReferences, align, per_image, read_both
 from annoeval.captions.settings import Settings
 from annoeval.captions.several import BETWEEN_CAPTIONS
@@ -107,6 +108,13 @@ class CaptionSystems:
     def held_fixed(self) -> list[str]:
         metrics = self.prepared.settings.metrics.values()
         return list(dict.fromkeys(metric.held_fixed for metric in metrics if metric.held_fixed))
+
+    @property
+    def lead(self) -> str:
+        """The score by which the page first orders the images: the last of the usual ones."""
+        baseline, usual = self.results[0], find_metrics(None, self.prepared.settings.profile)
+        defined = [name for name in usual if baseline.scores.get(name) is not None]
+        return defined[-1] if defined else next(iter(baseline))
 
     def per_image(self) -> dict[str, np.ndarray]:
         names = self.results[0].image_scores

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args, overload
 
 import numpy as np
 
@@ -17,13 +17,12 @@ from annoeval.report.outside import OutsideSources, better_outside, join_outside
 from annoeval.report.resampling import Method, Sample, Test
 from annoeval.report.runs import means_of
 from annoeval.report.systems import folders_of, name_systems
+from annoeval.report.tasks import Task, task_for
 from annoeval.result import Result
 from annoeval.sources import FilePath, Missing, Predictions, References, Source, TagSource
 
 if TYPE_CHECKING:
     from annoeval.captions.registry import Metrics
-    from annoeval.report.caption_systems import CaptionSystems
-    from annoeval.report.tag_systems import TagSystems
 
 # With fewer images, bootstrap intervals cover the truth clearly less often than they claim.
 FEW_IMAGES = 50
@@ -216,21 +215,15 @@ def compare(
         0.5
     """
     method, (named, runs) = Method(test, resamples, confidence, seed), name_systems(systems, names)
-    _check_slicing(by, groups, slice_idf, fixed_idf=options.get("idf") is not None)
+    task, target = task_for(references, truth)
+    options = task.given(options)
+    _check_slicing(by, groups, slice_idf, task, fixed_idf="idf" in options)
     keep = (by,) if by and groups is None else ()
-    if truth is not None and references is not None:
-        raise InputError(
-            f"give {option_name('references')} for captions or {option_name('truth')} for tags, "
-            "not both"
-        )
-    if truth is not None and slice_idf == "own":
-        raise InputError(f"{option_name('slice_idf')} is for captions: tag scores have no IDF")
     outside = dict(scores or {})
     outside_better = better_outside(outside, lower_is_better)
-    tables = read_outside(outside, len(named), (options.get("fields") or {}).get("id"))
+    tables = read_outside(outside, len(named), options.get("fields", {}).get("id"))
 
-    target = references if truth is None else truth
-    scored = _task(truth).score(named, target, metrics, missing, keep, **options)
+    scored = task.systems().score(named, target, metrics, missing, keep, **options)
     results, ours = scored.results, list(scored.results[0].scores)
     notes, members = [*scored.notes, *_notes_of(dict(zip(named, results, strict=True)))], {}
     if by is not None:
@@ -247,7 +240,7 @@ def compare(
         parts = map(take or partial(_take, sample, values), members.values())
         return whole + estimate(parts, measure, list(named), names, method)
 
-    alone = cast("CaptionSystems", scored).scored_alone if slice_idf == "own" else None
+    alone = scored.scored_alone if slice_idf == "own" else None
     parts = estimates(scored.sample, scored.measure, ours, alone)
     tests = _tests(scored.sample, ours, test, scored.intervals)
     if outside:
@@ -257,7 +250,7 @@ def compare(
         tests |= dict.fromkeys(outside, test)
     cautions = _cautions(parts, len(named) - 1, method, scored.intervals, tests)
     whole, slices = parts[0], dict(zip(members, parts[1:], strict=True))
-    sources = [*named.values(), references, truth, groups, *options.values()]
+    sources = [*named.values(), target, groups, *options.values()]
     return Comparison(
         whole=whole,
         by=by,
@@ -289,12 +282,16 @@ def _check_choice(name: str, value: str, choices: Sequence[str]) -> None:
         raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
 
 
-def _check_slicing(by: str | None, groups: object, slice_idf: SliceIdf, fixed_idf: bool) -> None:
+def _check_slicing(
+    by: str | None, groups: object, slice_idf: SliceIdf, task: Task, fixed_idf: bool
+) -> None:
     _check_choice("slice_idf", slice_idf, get_args(SliceIdf))
     own = option("slice-idf", "own")
     if by is None and (groups is not None or slice_idf == "own"):
         given = own if groups is None else option_name("groups")
         raise InputError(f"{given} needs {option_name('by')}, to name the column to slice by")
+    if slice_idf == "own" and "idf" not in task.options:
+        raise InputError(f"{option_name('slice_idf')} is for captions: {task.name} have no IDF")
     if slice_idf == "own" and fixed_idf:
         raise InputError(f"give {option_name('idf')} or {own}, not both")
 
@@ -305,17 +302,6 @@ def _tests(sample: Sample, metrics: list[str], test: Test, intervals: str) -> di
     pooled = baseline.pooled({name: rows[:1] for name, rows in baseline.additive_rows().items()})
     swapped = pooled if test == "randomisation" else {}
     return {name: test if name in swapped else intervals for name in metrics}
-
-
-def _task(truth: object) -> "type[CaptionSystems | TagSystems]":
-    """Only the task at hand is imported."""
-    if truth is None:
-        from annoeval.report.caption_systems import CaptionSystems
-
-        return CaptionSystems
-    from annoeval.report.tag_systems import TagSystems
-
-    return TagSystems
 
 
 def _take(sample: Sample, whole: np.ndarray, images: np.ndarray) -> tuple[Sample, np.ndarray]:

@@ -1,23 +1,17 @@
 """What a comparison found, which its table, its page and its JSON show."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from annoeval.reading import Reading
-from annoeval.report.estimates import (
-    Estimate,
-    Slice,
-)
+from annoeval.report.estimates import Estimate, Slice
 from annoeval.report.resampling import Method
 from annoeval.report.runs import Means
 from annoeval.report.systems import Better
+from annoeval.report.tasks import Systems
 from annoeval.result import FORMAT_VERSION, Result
-
-if TYPE_CHECKING:
-    from annoeval.report.caption_systems import CaptionSystems
-    from annoeval.report.tag_systems import TagSystems
 
 SliceIdf = Literal["whole", "own"]
 
@@ -44,7 +38,7 @@ class Findings:
     cautions: tuple[str, ...]  # Those of the notes that are about resampling the images.
     results: dict[str, Result] = field(repr=False)
     # What the page shows beyond the scores.
-    scored: "CaptionSystems | TagSystems" = field(repr=False)
+    scored: Systems = field(repr=False)
     members: dict[str, np.ndarray] = field(repr=False)
     # Those of the inputs, which the page keeps out of its notes.
     folders: list[str] = field(repr=False)

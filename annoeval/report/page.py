@@ -40,8 +40,7 @@ def check_page(path: Any, images: Any, inputs: Any = ()) -> None:
 def write_page(comparison: "Findings", path: Any, images: Any = None) -> list[str]:
     check_page(path, images)
     scored, notes = comparison.scored, []
-    values = scored.per_image()
-    lead = "CIDEr" if "CIDEr" in values else next(iter(values))
+    values, lead = scored.per_image(), scored.lead
     listed = _most_telling(values[lead])
     if len(listed) < len(scored.images):
         notes.append(f"the page lists the {len(listed):,} images at the two extremes of {lead}")

@@ -35,6 +35,7 @@ class TagSystems:
     intervals = "jackknife"
     measure = staticmethod(by_jackknife)
     held_fixed = ()
+    scored_alone = None  # No tag score takes anything from outside its slice.
 
     @classmethod
     def score(
@@ -89,8 +90,13 @@ class TagSystems:
     def better(self, name: str) -> Better:
         return "lower" if parse_metric(name).kind in ("MedR", "Hamming") else "higher"
 
+    @property
+    def lead(self) -> str:
+        """The score by which the page first orders the images."""
+        return next(iter(self.results[0].image_scores), "F1@5")
+
     def per_image(self) -> dict[str, np.ndarray]:
-        names = list(self.results[0].image_scores) or ["F1@5"]
+        names = list(self.results[0].image_scores) or [self.lead]
         return {name: np.stack([e.values(name) for e in self.sample.evaluations]) for name in names}
 
     def page_data(self, listed: np.ndarray) -> dict[str, Any]:
@@ -163,7 +169,10 @@ def _best_tags(evaluation: Evaluation, codes: np.ndarray, listed: np.ndarray) ->
     lists: list[list[int]] = [[] for _ in listed]
     # In a matrix of probabilities or of 0s and 1s, a zero is no prediction.
     unsigned = evaluation.precision is not None and evaluation.scores.extremes[0] == 0
-    for part in evaluation.scores.take(listed).parts(0, k=_SHOWN_TAGS):
+    scores = evaluation.scores
+    if len(listed) < len(evaluation.ids):  # Chosen rows are copied as they are read.
+        scores = scores.take(listed)
+    for part in scores.parts(0, k=_SHOWN_TAGS):
         _list_tags(part[part.values > 0] if unsigned else part, codes, lists, _SHOWN_TAGS)
     return lists
 
