@@ -22,6 +22,7 @@ def assert_scores(
     expect: Mapping[str, float] | None = None,
     *,
     minimum: Mapping[str, float] | None = None,
+    maximum: Mapping[str, float] | None = None,
     tolerance: float = TOLERANCE,
     signature: str | None = None,
 ) -> None:
@@ -33,6 +34,7 @@ def assert_scores(
         result: A result for captions or for tags.
         expect: Scores by name, which the result must match within `tolerance`.
         minimum: Lower bounds by name. No tolerance applies to them.
+        maximum: Upper bounds by name, for scores such as CHAIR where the lowest wins.
         tolerance: How far a score may lie from its expected value, in either direction.
         signature: The signature that the result must have. It pins the data and the settings.
 
@@ -46,9 +48,9 @@ def assert_scores(
         >>> result = annoeval.score_captions(*files, "BLEU-4,CIDEr")
         >>> assert_scores(result, {"CIDEr": 1.6926}, minimum={"BLEU-4": 0.3})
     """
-    expected = Expectation(expect or {}, minimum or {}, tolerance, signature)
+    expected = Expectation(expect or {}, minimum or {}, maximum or {}, tolerance, signature)
     if not expected.names:
-        raise InputError("this checks no score: give expect or minimum")
+        raise InputError("this checks no score: give expect, minimum or maximum")
     ours = {name: result.key_of(name) for name in expected.names}
     _fail(expected.failures(renamed(result, ours)))
 

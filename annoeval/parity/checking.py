@@ -28,6 +28,7 @@ VERSION = 1
 class CheckCase(Inputs, kw_only=True):
     expect: dict[str, float] = {}  # noqa: RUF012 - msgspec copies it
     minimum: dict[str, float] = {}  # noqa: RUF012
+    maximum: dict[str, float] = {}  # noqa: RUF012
     tolerance: float = TOLERANCE
     signature: str | None = None
 
@@ -114,10 +115,13 @@ def _cases(text: str, update: bool) -> list[tuple[CheckCase, Expectation]]:
         with _within(f"case {table.get('name', number)!r}"):
             _refuse_unknown(table, CheckCase.__struct_fields__)
             case = msgspec.convert({"name": f"case {number}"} | table, CheckCase)
-            expected = Expectation(case.expect, case.minimum, case.tolerance, case.signature)
+            expected = Expectation(
+                case.expect, case.minimum, case.maximum, case.tolerance, case.signature
+            )
             if not expected.names and not update:
                 raise InputError(
-                    f"it checks no score: give expect or minimum, or run with {option('update')}"
+                    "it checks no score: give expect, minimum or maximum, or run with "
+                    + option("update")
                 )
             cases.append((case, expected))
     [(name, count)] = Counter(case.name for case, _ in cases).most_common(1)
@@ -126,7 +130,7 @@ def _cases(text: str, update: bool) -> list[tuple[CheckCase, Expectation]]:
     return cases
 
 
-def _refuse_unknown(table: dict[str, Any], known: Iterable[str]) -> None:
+def _refuse_unknown(table: Iterable[str], known: Iterable[str]) -> None:
     for key in table:
         if key not in known:
             close = get_close_matches(key.lower(), list(known), 1)
@@ -135,7 +139,7 @@ def _refuse_unknown(table: dict[str, Any], known: Iterable[str]) -> None:
 
 
 def _recorded(outcome: Outcome) -> Outcome:
-    """A value that still passes stays as it was typed, and a minimum is never lowered."""
+    """A value that still passes stays as it was typed, and a minimum or maximum never moves."""
     old, result = outcome.expected, outcome.result
     digits = max(6, 2 - math.floor(math.log10(old.tolerance))) if old.tolerance else 99
     new = {

@@ -19,13 +19,14 @@ _LATER_FIELDS = ("vocabulary", "judged")
 class Expectation:
     expect: Mapping[str, float]
     minimum: Mapping[str, float]
+    maximum: Mapping[str, float]
     tolerance: float = TOLERANCE
     signature: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.tolerance < math.inf:
             raise InputError(f"the tolerance must be a number from 0 up, not {self.tolerance}")
-        for name, value in [*self.expect.items(), *self.minimum.items()]:
+        for name, value in [*self.expect.items(), *self.minimum.items(), *self.maximum.items()]:
             if not math.isfinite(value):
                 raise InputError(f"{name} must be held to a finite number, not {value}")
         for name, value in self.minimum.items():
@@ -40,7 +41,16 @@ class Expectation:
 
     @property
     def names(self) -> list[str]:
-        return list({**self.expect, **self.minimum})
+        return list({**self.expect, **self.minimum, **self.maximum})
+
+    def wording(self, name: str) -> str:
+        """All that a score is held to, for a table."""
+        forms = (
+            (self.expect, f"{{}} +/- {self.tolerance:g}"),
+            (self.minimum, "at least {}"),
+            (self.maximum, "at most {}"),
+        )
+        return ", ".join(form.format(values[name]) for values, form in forms if name in values)
 
     def meets(self, name: str, ours: float | None) -> bool:
         return ours is not None and abs(ours - self.expect[name]) <= self.tolerance + SLACK
@@ -50,7 +60,7 @@ class Expectation:
         moved, missed = list(self._moved(result.signature)), list(self._missed(result))
         if missed and not moved:
             missed.append(self._suspect(result.signature))
-        return moved + missed
+        return [*moved, *missed, *self._idle(result)]
 
     def _suspect(self, signature: str) -> str:
         if not self.signature:
@@ -87,6 +97,18 @@ class Expectation:
                 yield f"{moved}, not {wanted} +/- {self.tolerance:g}{_hint(wanted, ours)}"
             if name in self.minimum and ours < (least := self.minimum[name]) - SLACK:
                 yield f"{moved}, below the minimum of {least}{_hint(least, ours)}"
+            if name in self.maximum and ours > (most := self.maximum[name]) + SLACK:
+                yield f"{moved}, above the maximum of {most}"
+
+    def _idle(self, result: Result) -> Iterator[str]:
+        """A maximum that was typed x 100 would pass for ever."""
+        for name, most in self.maximum.items():
+            ours = result.scores[name]
+            if ours is not None and name not in result.unscaled and most >= max(10 * abs(ours), 1):
+                yield (
+                    f"a maximum of {most:g} checks nothing, as {name} is {ours:.9g} "
+                    f"(scores are not x 100 here: did you mean {most / 100:.9g}?)"
+                )
 
 
 def is_percent(theirs: float, ours: float) -> bool:

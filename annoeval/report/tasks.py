@@ -134,4 +134,5 @@ def renamed(result: Result, ours: Mapping[str, str]) -> Result:
         result,
         scores={name: result.scores[own] for name, own in ours.items()},
         undefined={name: result.undefined.get(own, "") for name, own in ours.items()},
+        unscaled=frozenset(name for name, own in ours.items() if own in result.unscaled),
     )

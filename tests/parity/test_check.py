@@ -46,6 +46,8 @@ def test_the_example_passes(file):
         ("expect = { cider-d = 169.3 }", "did you mean 1.693?"),
         ("minimum = { bleu_4 = 30 }", "did you mean 0.3?"),
         ("minimum = { BLEU-4 = 0.3018 }", "below the minimum of 0.3018"),
+        ("maximum = { BLEU-4 = 0.3017 }", "above the maximum of 0.3017"),
+        ("maximum = { BLEU-4 = 31 }", "checks nothing, as BLEU-4 is 0.3017"),
         ("expect = { CIDEr = 1.6926, cider = 1.5 }", "cider is 1.6925712"),
         ('minimum = { METEOR = 0.1 }\nlanguage = "de"', "METEOR is undefined: it is for English"),
     ],
@@ -131,6 +133,16 @@ def test_update_lowers_no_minimum_and_writes_nothing_after_an_error(check, file)
     assert "CIDEr = 2 " in file.read_text()
     broken = CASE + TAGS.replace("tags-truth", "gone")
     assert (check(broken, "--update").status, file.read_text()) == (2, broken)
+
+
+def test_a_maximum_is_kept_by_update_and_a_count_may_have_any(check, file):
+    assert check(CASE + "maximum = { BLEU-4 = 0.3018, Length = 500 }").status == 0
+    assert check(CASE + "maximum = { CIDEr = 1 }", "--update").status == 1
+    assert "CIDEr = 1 " in file.read_text() and "expect" not in file.read_text()
+    result = score_tags({1: ["a", "b"]}, {1: ["a"]}, "P@2")
+    assert_scores(result, minimum={"P@2": 0.5}, maximum={"P@2": 0.5})
+    with pytest.raises(AssertionError, match="above the maximum"):
+        assert_scores(result, maximum={"P@2": 0.4})
 
 
 def test_a_protocols_own_names(check):
