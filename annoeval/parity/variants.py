@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from annoeval.captions.batch import Corpus
+from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.markers import strip_markers
+from annoeval.captions.metric import checked_rows
 from annoeval.captions.registry import PROFILES, score_names
 from annoeval.captions.scorer import PreparedReferences, align, read_both
 from annoeval.captions.sentences import References
@@ -17,9 +19,12 @@ from annoeval.errors import InputError
 from annoeval.ragged import take_rows
 from annoeval.records import Captions, id_keys
 from annoeval.report.tasks import CAPTIONS, TAGS, Options, only_score
+from annoeval.result import Result
+from annoeval.statistics import Rows
 from annoeval.tags import Evaluation, TagMetric, conventions, evaluate
 from annoeval.tags.names import COUNTING
 from annoeval.tags.scorer import find_metrics
+from annoeval.text.tokens import Tokens
 
 _BATCHES = (8, 16, 32, 50, 64, 100, 128, 256)
 
@@ -51,19 +56,31 @@ def caption_variants(
     aligned, expected = align(predicted, everything, missing)
     notes += [*expected.notes, *aligned.notes]
     name = only_score(metric, score_names(metric, own_profile))
+    stem = re.sub(r"(BLEU-\d|ROUGE-.|[A-Za-z]+).*", r"\1", name)
+    orders = score_names("BLEU", own_profile) if stem.startswith("BLEU") else ()
 
-    def scored(ours: Captions, theirs: Captions, names: list[str], **changes: Any) -> Any:
+    def forms(profile: str) -> list[str]:
+        return [other for other in PROFILES[profile].metrics if f"{other}-".startswith(f"{stem}-")]
+
+    def prepare(theirs: Captions, names: list[str], **changes: Any) -> PreparedReferences:
         whole = everything if theirs is expected else None
-        prepared = PreparedReferences(theirs, Settings.choose(names, **options | changes), whole)
-        return prepared.statistics(ours, missing).result()
+        return PreparedReferences(theirs, Settings.choose(names, **options | changes), whole)
 
-    def variant(label: str, ours: Captions, theirs: Captions, **changes: Any) -> Variant:
+    def scored(ours: Captions, theirs: Captions, names: list[str], **changes: object) -> Result:
+        return prepare(theirs, names, **changes).statistics(ours, missing).result()
+
+    def variant(label: str, ours: Captions, theirs: Captions, **changes: object) -> Variant:
         return Variant(label, _number(scored(ours, theirs, [name], **changes).scores[name]))
 
-    def rewritten(rule: Callable[[str], str]) -> list[Captions]:
-        return [replace(c, texts=list(map(rule, c.texts))) for c in (aligned, expected)]
+    @cache
+    def rewritten(rule: Callable[[str], str]) -> tuple[Captions, Captions]:
+        return _rewritten(aligned, rule), _rewritten(expected, rule)
 
-    yield (standard := variant("the standard score", aligned, expected))
+    # One run serves every variant that keeps the text and the profile.
+    prepared = prepare(expected, [name, *forms(own_profile), *orders])
+    statistics = prepared.statistics(aligned, missing)
+    usual = statistics.result()
+    yield (standard := Variant("the standard score", _number(usual.scores[name])))
     if options.get("markers") == "strip":
         sides = (aligned, expected)
         yield variant("with the decoder's markers kept", *sides, markers="keep")
@@ -74,26 +91,16 @@ def caption_variants(
             yield variant(label, *rewritten(rule), tokenized=True)._replace(family="text")
     yield variant("with an end token counted", *rewritten(lambda text: f"{text} <eos>"))
 
-    stem = re.sub(r"(BLEU-\d|ROUGE-.|[A-Za-z]+).*", r"\1", name)
-    for key, profile in PROFILES.items():
-        if not (names := [n for n in profile.metrics if f"{n}-".startswith(f"{stem}-")]):
-            continue
-        # NLTK takes tokens, which its users often make themselves.
-        for text in ("", " on lower-cased words")[: 1 + (key == "nltk")]:
-            ours, theirs = rewritten(_plain_words) if text else (aligned, expected)
-            given = bool(text or options.get("tokenized"))
-            try:
-                result = scored(ours, theirs, names, profile=key, tokenized=given)
-            except InputError as error:
-                notes.append(f"{key}'s {stem} was not tried: {error}")
-                break
-            for other in names:
-                whose = f"{'the toolkit' if key == 'coco' else key}'s {other}{text}"
-                yield Variant(whose, _number(result.scores[other]), (key, text))
-                mean = float(result.image_scores[other].mean())
-                yield Variant(
-                    f"the mean of per-image scores, by {whose}", mean, (key, text, "mean")
-                )
+    for key in filter(forms, PROFILES):
+        names = forms(key)
+        try:
+            result = usual if key == own_profile else scored(aligned, expected, names, profile=key)
+            yield from _forms(result, names, key)
+            if key == "nltk":  # NLTK takes tokens, which its users often make themselves.
+                result = scored(*rewritten(_plain_words), names, profile=key, tokenized=True)
+                yield from _forms(result, names, key, " on lower-cased words")
+        except InputError as error:
+            notes.append(f"{key}'s {stem} was not tried: {error}")
 
     counts = np.diff(expected.offsets)
     for most, label in [(5, "the first five references only"), (1, "the first reference only")]:
@@ -105,37 +112,48 @@ def caption_variants(
         yield variant(f"missing predictions {label}", *align(predicted, everything, other))
     if stem == "CIDEr":
         yield Variant("without CIDEr's factor of 10", standard.value / 10)
-    elif stem.startswith("BLEU"):
-        orders = {n: _number(v) for n, v in scored(aligned, expected, ["BLEU"]).scores.items()}
-        yield from (Variant(f"{other} instead", value) for other, value in orders.items())
-        yield Variant("the mean of BLEU-1 to BLEU-4", sum(orders.values()) / 4)
+    elif orders:
+        values = {order: _number(usual.scores[order]) for order in orders}
+        yield from (Variant(f"{order} instead", value) for order, value in values.items())
+        yield Variant("the mean of BLEU-1 to BLEU-4", sum(values.values()) / 4)
 
-    settings = Settings.choose([name], **options).for_references(expected.texts)
     places = {key: place for place, key in enumerate(id_keys(predicted.ids))}
     own_order = np.argsort([places.get(key, -1) for key in id_keys(expected.ids)], kind="stable")
     sequences = {"": own_order}
     if (np.diff(own_order) < 0).any():
         sequences[", in the references' order"] = np.arange(len(expected))
-    yield from _batched(aligned, expected, settings, sequences)
+    yield from _batched(name, prepared, prepared.batch(aligned), statistics.rows, sequences)
+
+
+def _rewritten(captions: Captions, rule: Callable[[str], str]) -> Captions:
+    return replace(captions, texts=list(map(rule, captions.texts)))
+
+
+def _forms(result: Result, names: list[str], profile: str, text: str = "") -> Iterator[Variant]:
+    for name in names:
+        whose = f"{'the toolkit' if profile == 'coco' else profile}'s {name}{text}"
+        yield Variant(whose, _number(result.scores[name]), (profile, text))
+        mean = float(result.image_scores[name].mean())
+        yield Variant(f"the mean of per-image scores, by {whose}", mean, (profile, text, "mean"))
 
 
 def _batched(
-    aligned: Captions, expected: Captions, settings: Settings, sequences: dict[str, np.ndarray]
+    name: str,
+    prepared: PreparedReferences,
+    candidates: Batch,
+    whole: Rows,
+    sequences: dict[str, np.ndarray],
 ) -> Iterator[Variant]:
-    prepared = PreparedReferences(expected, settings)
-    candidates, [name] = prepared.batch(aligned), settings.names
-    [(key, metric)] = settings.metrics.items()
-    whole = prepared.rows(candidates)[key]
+    """Means of the scores of batches, which take the images in each of these `sequences`."""
+    settings, expected = prepared.settings, prepared.captions
+    key = next(names[0] for names in settings.chosen if name in names)
+    metric = settings.metrics[key]
 
     def total(images: np.ndarray) -> np.ndarray:
         if not metric.depends_on_corpus:
-            return metric.total(whole[images])
-        # Each batch is a corpus, with its own document frequencies for example.
-        sentences, groups = take_rows(expected.offsets, images)
-        tokens = References(prepared.corpus.reference_tokens.tokens.take(sentences), groups)
-        corpus = Corpus(expected.take(images), lambda: tokens, settings.folder)
-        batch = replace(candidates.take(images), corpus=corpus, positions=np.arange(len(images)))
-        return metric.total(settings.rows(batch, settings.prepare(corpus))[key])
+            return metric.total(whole[key][images])
+        batch = _as_corpus(candidates, expected, images)
+        return metric.total(checked_rows(key, metric, batch, metric.prepare(batch.corpus)))
 
     for size in (size for size in _BATCHES if size < len(expected)):
         for suffix, order in sequences.items():
@@ -145,6 +163,26 @@ def _batched(
             weighted = float(np.average(scores, weights=list(map(len, batches))))
             yield Variant(f"averaged over {label}", weighted, size)
             yield Variant(f"averaged over {label}, unweighted", float(scores.mean()), size)
+
+
+def _as_corpus(candidates: Batch, expected: Captions, images: np.ndarray) -> Batch:
+    """These images as a corpus, with its own document frequencies for example."""
+    sentences, groups = take_rows(expected.offsets, images)
+    tokens = References(_part(candidates.corpus.reference_tokens.tokens, sentences), groups)
+    return replace(
+        candidates.take(images),
+        corpus=Corpus(expected.take(images), lambda: tokens, candidates.corpus.folder),
+        positions=np.arange(len(images)),
+        tokenize=lambda: _part(candidates.tokens, images),
+    )
+
+
+def _part(tokens: Tokens, sentences: np.ndarray) -> Tokens:
+    """With only their own words, or each batch would index the whole vocabulary."""
+    part = tokens.take(sentences)
+    used, ids = np.unique(part.ids, return_inverse=True)
+    words = [tokens.words[word] for word in used.tolist()]
+    return Tokens(words, ids.astype(np.int32), part.offsets)
 
 
 def tag_variants(
