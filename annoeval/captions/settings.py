@@ -1,23 +1,25 @@
 """Everything that decides caption scores, apart from the captions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from annoeval.backports import Unpack
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.markers import Markers, strip_markers
-from annoeval.captions.metric import CaptionMetric, checked_rows
+from annoeval.captions.metric import CaptionMetric, TokenMetric, checked_rows
 from annoeval.captions.registry import PROFILES, Metrics, find_metrics
 from annoeval.captions.several import for_several, predictions_to_keep
 from annoeval.errors import InputError, option, option_name, some
 from annoeval.io.choices import Choices
+from annoeval.kernel.threads import side_by_side
 from annoeval.options import CAPTION_OPTIONS, CaptionOptions, Several, refuse_unknown
 from annoeval.result import DATA_FIELDS
+from annoeval.sources import FilePath
 from annoeval.statistics import Rows
 from annoeval.text import named
 from annoeval.text.languages import WORDS, is_foreign, language_code, tokenizer_for
@@ -31,6 +33,9 @@ REVISION = 1
 _GENERAL = ("profile", "language", "tokenized", "markers", "several", "images", "metric_options")
 _OUR_FIELDS = {"profile", "tok", "lang", "markers", "several", "rev", "missing", "k", *DATA_FIELDS}
 
+_WORTH_THREADS = 1000  # images
+
+_T = TypeVar("_T")
 # Each metric, under the names of the scores that are wanted from it.
 _Chosen = dict[tuple[str, ...], CaptionMetric]
 
@@ -87,7 +92,7 @@ class Settings:
             assumed="language" not in given,
         )
 
-    def with_options(self, **options: Any) -> "Settings":
+    def with_options(self, **options: object) -> "Settings":
         """With more options for the metrics that take them, as a cluster's own `idf`."""
         chosen = _configured(self.chosen, options, self.language, self.tokenizer)
         return replace(self, chosen=chosen)
@@ -136,13 +141,24 @@ class Settings:
     def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
         return strip_markers(texts) if self.markers == "strip" else texts
 
-    def prepare(self, corpus: Corpus) -> dict[str, Any]:
-        return {key: metric.prepare(corpus) for key, metric in self.metrics.items()}
+    def prepare(self, corpus: Corpus) -> dict[str, object]:
+        return self._for_each(lambda key: self.metrics[key].prepare(corpus), len(corpus))
 
-    def rows(self, batch: Batch, prepared: Mapping[str, Any]) -> Rows:
+    def rows(self, batch: Batch, prepared: Mapping[str, object]) -> Rows:
         """Each metric's statistics for the batch, given what `prepare` made of its corpus."""
-        metrics = self.metrics.items()
-        return {key: checked_rows(key, each, batch, prepared[key]) for key, each in metrics}
+
+        def statistics(key: str) -> np.ndarray:
+            return checked_rows(key, self.metrics[key], batch, prepared[key])
+
+        return self._for_each(statistics, len(batch))
+
+    def _for_each(self, work: Callable[[str], _T], images: int) -> dict[str, _T]:
+        """By metric. Those that only count tokens spend most of their time without the GIL."""
+        keys = list(self.metrics)
+        counting = (isinstance(metric, TokenMetric) for metric in self.metrics.values())
+        if images >= _WORTH_THREADS and all(counting):
+            return dict(zip(keys, side_by_side(work, keys), strict=True))
+        return {key: work(key) for key in keys}
 
     def totals(self, rows: Rows) -> Rows:
         """The rows of images, or the stacked totals of parts, pooled into one row."""
@@ -199,7 +215,9 @@ def _by_metric(found: Mapping[str, CaptionMetric]) -> _Chosen:
     return {tuple(name for name in found if found[name] is metric): metric for metric in distinct}
 
 
-def _configured(chosen: _Chosen, given: dict[str, Any], language: str, tokenizer: str) -> _Chosen:
+def _configured(
+    chosen: _Chosen, given: dict[str, object], language: str, tokenizer: str
+) -> _Chosen:
     options = given | {"language": language, "tokenizer": tokenizer}
     return {
         names: metric.configure(names, {k: options[k] for k in metric.options if k in options})
@@ -207,7 +225,7 @@ def _configured(chosen: _Chosen, given: dict[str, Any], language: str, tokenizer
     }
 
 
-def _metric_options(given: Mapping[str, str], found: Mapping[str, CaptionMetric]) -> dict[str, Any]:
+def _metric_options(given: Mapping[str, str], found: Mapping[str, CaptionMetric]) -> dict[str, str]:
     known = {name for metric in found.values() for name in metric.options}
     known -= {*CAPTION_OPTIONS, "tokenizer"}
     if unknown := given.keys() - known:
@@ -223,7 +241,7 @@ def _unused_note(name: str) -> str:
     return f"{unused} is not used: only {users} needs it, and that is not being scored"
 
 
-def _folder(images: Any) -> Path:
+def _folder(images: FilePath) -> Path:
     if not Path(images).is_dir():
         raise InputError(f"{images} is not a folder of images")
     return Path(images)
