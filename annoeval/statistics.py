@@ -7,19 +7,16 @@ import numpy as np
 
 from annoeval.backports import Self
 from annoeval.records import ImageId
-from annoeval.result import Result
 
 # Arrays by metric, with a row for each image or for each total of images.
 Rows = dict[str, np.ndarray]
 
 
 class Statistics(Protocol):
-    """All that comparisons and checks need of a task. Scores go in the order of `result()`."""
+    """All that resampling needs of a task. Scores go in the order of the system's result."""
 
     @property
     def image_ids(self) -> Sequence[ImageId]: ...
-
-    def result(self) -> Result: ...
 
     def take(self, images: np.ndarray) -> Self:
         """The same on the images at these positions."""

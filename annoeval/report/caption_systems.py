@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from annoeval.captions.registry import find_metrics
+from annoeval.backports import Unpack
+from annoeval.captions.registry import Metrics, find_metrics
 from annoeval.captions.scorer import PreparedReferences, align, per_image, read_both
 from annoeval.captions.settings import Settings
 from annoeval.captions.several import BETWEEN_CAPTIONS
@@ -15,13 +17,16 @@ from annoeval.captions.statistics import CaptionStatistics
 from annoeval.errors import InputError, some
 from annoeval.io.captions import read_pair, read_predictions
 from annoeval.io.choices import Choices
+from annoeval.io.files import is_path
 from annoeval.io.ids import match_ids
+from annoeval.options import CaptionOptions
 from annoeval.ragged import take_rows
 from annoeval.records import Captions
 from annoeval.report.estimates import by_bootstrap
 from annoeval.report.resampling import Sample
-from annoeval.report.systems import Better, can_reread, named_source, on_shared_images
+from annoeval.report.systems import Better, on_shared_images
 from annoeval.result import Result
+from annoeval.sources import Missing, Predictions, References
 from annoeval.text.tokens import Tokens
 
 
@@ -40,12 +45,12 @@ class CaptionSystems:
     @classmethod
     def score(
         cls,
-        systems: Mapping[str, Any],
-        references: Any,
-        metrics: Any,
-        missing: str,
+        systems: Mapping[str, Predictions],
+        references: References | None,
+        metrics: Metrics | None,
+        missing: Missing,
         keep: tuple[str, ...],
-        **options: Any,
+        **options: Unpack[CaptionOptions],
     ) -> "CaptionSystems":
         settings = Settings.choose(metrics, **options)
         choices = replace(settings.choices, keep=(*settings.choices.keep, *keep))
@@ -62,9 +67,9 @@ class CaptionSystems:
                     f"{predicted.source} and {baseline.source} are paired by order, but their rows "
                     "hold different references. Put them in one order, or add image ids"
                 )
-        read = [
-            named_source(each, *system) for each, system in zip(read, systems.items(), strict=True)
-        ]
+        for at, (name, source) in enumerate(systems.items()):
+            if not is_path(source):  # Messages should say which system's object it is.
+                read[at] = replace(read[at], source=name)
         if references is None:
             _check_own_columns(read, settings)
         if inside and others:
@@ -120,7 +125,7 @@ class CaptionSystems:
         names = self.results[0].image_scores
         return {name: np.stack([r.image_scores[name] for r in self.results]) for name in names}
 
-    def page_data(self, listed: np.ndarray) -> dict[str, Any]:
+    def page_data(self, listed: np.ndarray) -> dict[str, object]:
         """The listed images' captions, as written and as tokenized."""
         rows, offsets = take_rows(self.images.offsets, listed)
         tokens = self.prepared.corpus.reference_tokens.tokens
@@ -134,11 +139,11 @@ class CaptionSystems:
         """Captions have no chart or table of their own."""
         return {}
 
-    def _predicted(self, captions: Captions, listed: np.ndarray) -> dict[str, Any]:
+    def _predicted(self, captions: Captions, listed: np.ndarray) -> dict[str, object]:
         batch = self.prepared.batch(captions)
         rows, _ = take_rows(captions.offsets, listed)
         each = _sentences(captions, batch.all_tokens, rows).items()
-        found: dict[str, Any] = {key: _by_image(texts, batch.per_image) for key, texts in each}
+        found: dict[str, object] = {key: _by_image(texts, batch.per_image) for key, texts in each}
         for key, metric in self.prepared.settings.metrics.items():
             found.update(metric.page_data(batch.take(listed), self.prepared.prepared[key]))
         return found
@@ -146,7 +151,8 @@ class CaptionSystems:
 
 def _read_system(source: Any, inside: bool, choices: Choices) -> tuple[Captions, Captions | None]:
     """Its predictions and, if references may be `inside`, any of its own."""
-    if inside and can_reread(source):
+    is_pipe = is_path(source) and not Path(source).is_file()  # It cannot be read again.
+    if inside and not is_pipe:
         with suppress(InputError):
             predicted, own = read_pair(source, None, choices)
             return predicted, own
@@ -181,7 +187,7 @@ def _differ(*sides: Captions) -> bool:
     return ours != theirs
 
 
-def _sentences(captions: Captions, tokens: Tokens, rows: np.ndarray) -> dict[str, Any]:
+def _sentences(captions: Captions, tokens: Tokens, rows: np.ndarray) -> dict[str, list[str]]:
     return {
         "texts": [captions.texts[row] for row in rows.tolist()],
         "words": list(map(" ".join, tokens.take(rows).to_lists())),

@@ -7,6 +7,7 @@ import numpy as np
 
 from annoeval.io import gather, names
 from annoeval.io.choices import Choices
+from annoeval.io.ids import match_ids
 from annoeval.io.read import Reader
 from annoeval.io.schema import Columns, Schema
 from annoeval.records import Annotations, Ids
@@ -36,3 +37,11 @@ def read_column(
         parts.append(Annotations(**gather.row_ids(columns, columns=cells), offsets=offsets))
     rows = gather.concatenated(parts, reader.name(source))
     return gather.announced(gather.by_image(rows, adds=True))
+
+
+def rows_for(images: Ids, table: Ids, notes: list[str]) -> np.ndarray:
+    """Each image's row in a table from `read_column`, or -1."""
+    rows = match_ids(table, images, "skip").positions
+    if table.positional or images.positional:
+        notes.append(f"the rows of {table.source} are paired with the images by their order")
+    return rows

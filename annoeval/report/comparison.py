@@ -17,6 +17,7 @@ from annoeval.report.outside import OutsideSources, better_outside, join_outside
 from annoeval.report.resampling import Method, Sample, Test
 from annoeval.report.runs import means_of
 from annoeval.report.systems import folders_of, name_systems
+from annoeval.report.tables import WideTable, long_table
 from annoeval.report.tasks import Task, task_for
 from annoeval.result import Result
 from annoeval.sources import FilePath, Missing, Predictions, References, Source, TagSource
@@ -89,9 +90,6 @@ class Comparison(Findings):
             old,76.7
             new,169.3
         """
-        from annoeval.report.tables import long_table
-        from annoeval.report.wide_table import WideTable
-
         _check_choice("style", style, get_args(Style))
         _check_choice("shape", shape, get_args(Shape))
         check_digits(digits)

@@ -7,9 +7,8 @@ import numpy as np
 
 from annoeval.errors import InputError, option_name, some
 from annoeval.io.cells import numbers
-from annoeval.io.ids import match_ids
 from annoeval.records import Ids, ImageId
-from annoeval.report.columns import read_column
+from annoeval.report.columns import read_column, rows_for
 from annoeval.report.resampling import Sample
 from annoeval.report.systems import Better
 from annoeval.result import Result
@@ -26,9 +25,6 @@ class OutsideScores:
 
     image_ids: Sequence[ImageId]
     values: dict[str, np.ndarray]
-
-    def result(self) -> Result:
-        return self.added_to(Result({}, len(self.image_ids), "", image_ids=self.image_ids))
 
     def added_to(self, result: Result) -> Result:
         """We cannot know their scale, so tables show them as they were given."""
@@ -105,14 +101,12 @@ def join_outside(
 
 
 def _values(table: Ids, name: str, images: Ids, notes: list[str]) -> np.ndarray:
-    rows = match_ids(table, images, "skip").positions
+    rows = rows_for(images, table, notes)
     if absent := [images.ids[image] for image in np.flatnonzero(rows < 0).tolist()]:
         raise InputError(
             f"{table.source} has no score for image {some(absent)}. Add them, or compare the "
             "systems on the images that it has"
         )
-    if table.positional or images.positional:
-        notes.append(f"the rows of {table.source} are paired with the images by their order")
 
     def where(image: int) -> str:
         return f"{table.source}, image {images.ids[image]!r}"

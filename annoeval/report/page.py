@@ -7,27 +7,28 @@ import base64
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from annoeval.errors import InputError, option_name
 from annoeval.io.write import check_output
-from annoeval.report.figures import Figures
+from annoeval.report.findings import Findings
 from annoeval.report.resampling import difference
+from annoeval.report.tables import Figures
+from annoeval.sources import FilePath
 from annoeval.store.files import whole_file
-
-if TYPE_CHECKING:
-    from annoeval.report.findings import Findings
 
 MOST_LISTED = 20_000
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("elements", "charts", "cards", "search", "lists", "images", "tags", "page")
 
 
-def check_page(path: Any, images: Any, inputs: Any = ()) -> None:
+def check_page(
+    path: FilePath | None, images: FilePath | None, inputs: Iterable[object] = ()
+) -> None:
     """Refuse what would otherwise fail after the work."""
     if path is None and images is not None:
         raise InputError(f"a folder of images goes with {option_name('html')}")
@@ -37,7 +38,7 @@ def check_page(path: Any, images: Any, inputs: Any = ()) -> None:
         raise InputError(f"{images} is not a folder of images")
 
 
-def write_page(comparison: "Findings", path: Any, images: Any = None) -> list[str]:
+def write_page(comparison: Findings, path: FilePath, images: FilePath | None = None) -> list[str]:
     check_page(path, images)
     scored, notes = comparison.scored, []
     values, lead = scored.per_image(), scored.lead
@@ -76,7 +77,7 @@ def write_page(comparison: "Findings", path: Any, images: Any = None) -> list[st
         "values": {name: rows[:, listed] for name, rows in values.items()},
         "thumbnails": thumbnails,
     }
-    with whole_file(path) as staged:
+    with whole_file(Path(path)) as staged:
         # An escaped lone surrogate is valid JSON.
         staged.write_text(_html(data), "utf-8", "backslashreplace", newline="")
     return notes
@@ -96,7 +97,7 @@ def _most_telling(values: np.ndarray) -> np.ndarray:
     return np.sort(np.append(order[: MOST_LISTED // 2], order[-MOST_LISTED // 2 :]))
 
 
-def _histogram(rows: np.ndarray, images: np.ndarray | None = None) -> dict[str, Any]:
+def _histogram(rows: np.ndarray, images: np.ndarray | None = None) -> dict[str, object]:
     """A slice of `images` keeps the bins of the whole, so that slices can be compared."""
     finite = np.isfinite(rows)
     bottom = float(np.floor(rows[finite].min(initial=0) + 1e-9))
@@ -112,7 +113,7 @@ def _histogram(rows: np.ndarray, images: np.ndarray | None = None) -> dict[str, 
     return {"bottom": bottom, "top": top, "counts": counts}
 
 
-def _html(data: dict[str, Any]) -> str:
+def _html(data: dict[str, object]) -> str:
     style = (_ASSETS / "page.css").read_text("utf-8")
     script = "\n".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     text = json.dumps(
@@ -127,7 +128,7 @@ def _html(data: dict[str, Any]) -> str:
     )
 
 
-def _list(array: np.ndarray) -> Any:
+def _list(array: np.ndarray) -> object:
     return np.where(np.isfinite(array), array.round(6), np.array(None)).tolist()
 
 

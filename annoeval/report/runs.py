@@ -5,7 +5,7 @@ Resampling the images says nothing of another run, so these go by the spread of 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Means(NamedTuple):
     whole: Slice
     slices: dict[str, Slice]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         slices = {label: asdict(part) for label, part in self.slices.items()}
         return {**asdict(self.whole), "slices": slices}
 

@@ -2,21 +2,22 @@
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from annoeval.errors import InputError, option, some
 from annoeval.io.files import natural_key
-from annoeval.io.ids import match_ids
 from annoeval.records import Ids
-from annoeval.report.columns import read_column
+from annoeval.report.columns import read_column, rows_for
+from annoeval.sources import Source
 
 MOST_SLICES = 1000
 NO_VALUE = "(none)"
 
 
-def slice_images(images: Ids, by: str, groups: Any, notes: list[str]) -> dict[str, np.ndarray]:
+def slice_images(
+    images: Ids, by: str, groups: Source | None, notes: list[str]
+) -> dict[str, np.ndarray]:
     """The positions of the images with each value of the column `by`, with 2 before 10.
 
     The column is in `groups` or, without that, was kept when `images` were read.
@@ -50,14 +51,12 @@ def slice_images(images: Ids, by: str, groups: Any, notes: list[str]) -> dict[st
     return {label: np.array(members[label]) for label in order}
 
 
-def _label(cell: Any) -> str:
+def _label(cell: object) -> str:
     return ("" if cell is None or cell != cell else str(cell).strip()) or NO_VALUE
 
 
-def _joined(images: Ids, groups: Ids, by: str, notes: list[str]) -> Sequence[Any]:
-    rows = match_ids(groups, images, "skip").positions
-    if groups.positional or images.positional:
-        notes.append(f"the rows of {groups.source} are paired with the images by their order")
+def _joined(images: Ids, groups: Ids, by: str, notes: list[str]) -> Sequence[object]:
+    rows = rows_for(images, groups, notes)
     if absent := np.count_nonzero(rows < 0):
         notes.append(f"{absent:,} images are not in {groups.source}, and form the slice {NO_VALUE}")
     cells = [*groups.columns[by], None]

@@ -2,18 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from annoeval.errors import InputError, some
 from annoeval.io.files import is_path
-from annoeval.records import Ids
 
-Read = TypeVar("Read", bound=Ids)
 # Which of two scores wins. None if a score only describes, as a length does.
 Better = Literal["higher", "lower"] | None
 
@@ -55,7 +52,7 @@ def _names(source: Any, number: int) -> list[str]:
     return [short, path.parent.name or short, *tails, f"{short} ({number})"]
 
 
-def folders_of(sources: list[Any]) -> list[str]:
+def folders_of(sources: Iterable[Any]) -> list[str]:
     """How the paths among `sources` start, as typed or with `~` expanded. The longest is first."""
     paths: list[Any] = []
     for source in sources:
@@ -63,16 +60,6 @@ def folders_of(sources: list[Any]) -> list[str]:
         paths += source if shards else [source] if is_path(source) else []
     typed = {os.fspath(path).rstrip(os.sep).removesuffix(Path(path).name) for path in paths}
     return sorted({*typed, *map(os.path.expanduser, typed)} - {""}, key=len, reverse=True)
-
-
-def can_reread(source: Any) -> bool:
-    """A pipe cannot be read again."""
-    return source is not None and (not is_path(source) or Path(source).is_file())
-
-
-def named_source(read: Read, name: str, source: Any) -> Read:
-    """Messages about an object in memory should say which system's it is."""
-    return read if is_path(source) else replace(read, source=name)
 
 
 def on_shared_images(systems: list[Any], predicted: np.ndarray, notes: list[str]) -> list[Any]:

@@ -6,18 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from annoeval.backports import Unpack
 from annoeval.errors import InputError, option, option_name, some
 from annoeval.io.files import same_source
 from annoeval.io.gather import check_two_sides
 from annoeval.io.tags import read_tags
+from annoeval.options import TagOptions
 from annoeval.records import Ids, id_keys
 from annoeval.report.jackknife import by_jackknife
 from annoeval.report.systems import Better, on_shared_images
 from annoeval.report.tag_sample import TagSample
 from annoeval.result import Result
+from annoeval.sources import Missing, TagSource
 from annoeval.tags import Evaluation, evaluate, parse_metric, parse_metrics, result_of
 from annoeval.tags.entries import Entries
 from annoeval.tags.prepare import choices_of, read_options
+from annoeval.tags.protocols import Names
 from annoeval.tags.scorer import checked_names
 
 _DEEPEST_CURVE = 20
@@ -40,12 +44,12 @@ class TagSystems:
     @classmethod
     def score(
         cls,
-        systems: Mapping[str, Any],
-        truth: Any,
-        metrics: Any,
-        missing: str,
+        systems: Mapping[str, TagSource],
+        truth: TagSource,
+        metrics: Names | None,
+        missing: Missing,
         keep: tuple[str, ...],
-        **given: Any,
+        **given: Unpack[TagOptions],
     ) -> "TagSystems":
         wanted = checked_names(metrics, given.get("protocol"))
         options: Any = read_options(given)  # Read once: a file may be a pipe.
@@ -99,7 +103,7 @@ class TagSystems:
         names = list(self.results[0].image_scores) or [self.lead]
         return {name: np.stack([e.values(name) for e in self.sample.evaluations]) for name in names}
 
-    def page_data(self, listed: np.ndarray) -> dict[str, Any]:
+    def page_data(self, listed: np.ndarray) -> dict[str, object]:
         """The listed images' true and predicted tags."""
         systems, first = self.sample.evaluations, self.sample.evaluations[0]
         vocabulary, codes = self.sample.vocabulary, self.sample.codes
