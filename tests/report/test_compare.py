@@ -272,6 +272,11 @@ def test_names(paths, names):
     assert list(name_systems(paths)[0]) == names
 
 
+def test_an_option_of_the_other_task_is_refused():
+    with pytest.raises(InputError, match="protocol is a setting for tags"):
+        compare(["predictions.json"], "references.json", protocol="trec")
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

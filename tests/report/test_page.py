@@ -133,6 +133,15 @@ def test_the_page_names_files_without_their_folders(cli, tmp_path):
     assert "secret" not in text
 
 
+@pytest.mark.parametrize(
+    ("metrics", "lead"),
+    [("CIDEr,BLEU", "CIDEr"), ("length,BLEU", "BLEU-4"), ("length,CIDEr-plain", "length")],
+)
+def test_images_are_first_ordered_by_the_profiles_main_score(show, metrics, lead):
+    tab = show(compare(SYSTEMS, "references.json", metrics))
+    assert tab.get_by_label("Metric").locator("option:checked").text_content() == lead
+
+
 def test_a_value_on_an_edge_falls_in_the_bin_that_starts_there():
     [counts] = page_module._histogram(np.array([[0, 3 / 5, 0.7, 1]]))["counts"]
     assert np.flatnonzero(counts).tolist() == [0, 6, 7, 9]

@@ -12,8 +12,15 @@ function spaced(text) {
   return ` ${words.map((word) => word.replace(/^0+(?=\d)/, "")).join(" ")} `;
 }
 
+// Thousands of images share each tag, which is spaced only once.
+const spacedTexts = new Map();
+function spacedOnce(text) {
+  if (!spacedTexts.has(text)) spacedTexts.set(text, spaced(text));
+  return spacedTexts.get(text);
+}
+
 // A phrase cannot run from one of the texts into the next.
-const searchable = (texts) => texts.map(spaced).join("\n");
+const searchable = (texts) => texts.map(spacedOnce).join("\n");
 
 function searchBox(label, oninput) {
   const input = el("input", { type: "search", placeholder: label, "aria-label": label, oninput });
