@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 from annoeval.errors import InputError
 from annoeval.parity import audit, check
 from annoeval.parity.expectations import TOLERANCE, Expectation
+from annoeval.parity.runner import Scorer
 from annoeval.report.tasks import renamed
 from annoeval.result import Result
 from annoeval.sources import FilePath
@@ -84,7 +85,7 @@ def _like(
 
 
 @_like(audit)
-def assert_agrees(scorer: Any, *data: Any, **options: Any) -> None:
+def assert_agrees(scorer: Scorer, *data: Any, **options: Any) -> None:
     """Assert that another scorer gives annoeval's scores, on edge cases and on your data.
 
     A score that could not be compared gives a warning.

@@ -96,7 +96,9 @@ def conformance(
 
     Example:
         >>> from annoeval.parity import conformance
-        >>> failed = [row for row in conformance() if row.verdict == "FAILED"]  # doctest: +SKIP
+        >>> row = conformance("nlg-eval", offline=True)[0]
+        >>> row.score, row.published, row.verdict != "FAILED"
+        ('BLEU-1', '.550000', True)
     """
     starts = (names,) if isinstance(names, str) else tuple(names)
     cases = [(case, suite) for suite in suites() for case in suite.case]

@@ -39,7 +39,10 @@ class Comparison(Findings):
     """What `compare` returns: every system's scores, with intervals and tests.
 
     `comparison[system][metric]` is an `Estimate`. For a system with several runs, it is their mean.
-    Printing a comparison shows its table.
+    It has the `score` with its interval from `low` to `high`, the `difference` from the baseline
+    with `difference_low` and `difference_high`, and the p-values `p` and `p_holm`. A `Slice` has a
+    `count` of images, and their estimates as `scores[system][metric]`. Printing a comparison shows
+    its table.
 
     Attributes:
         whole: A `Slice` with the estimates on all images, in which each run counts as a system.
