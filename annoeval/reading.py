@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import wraps
 from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeVar
 
+from annoeval.errors import InputError, option, some
+
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
@@ -17,12 +19,24 @@ _MOST_NAMES = 6
 
 
 class Reading(NamedTuple):
+    """How one input was read. `result.readings` has one for each, and `str` gives it as a line.
+
+    Example:
+        >>> import annoeval
+        >>> predictions = [{"image_id": 1, "output": "a dog", "seconds": 0.2}]
+        >>> result = annoeval.score_captions(predictions, {1: ["a dog"]}, "BLEU-1")
+        >>> result.readings[0].fields, result.readings[0].unused
+        ({'id': ['image_id'], 'prediction': ['output']}, ['seconds'])
+    """
+
     source: str
     layout: str
     fields: Mapping[str, Sequence[str]]  # The columns in each role. No id: rows go by position.
     unused: Sequence[str] = ()
     separator: str | None = None  # What divided the items in a cell.
     counts: Mapping[str, int] = {}  # Of images, and of captions, tags or the like.
+    # Whether the input has each field that the user named, by its role and its name.
+    sought: Mapping[tuple[str, str], bool] = {}
 
     def __str__(self) -> str:
         parts = [f"{role} = {_brief(names) or 'position'}" for role, names in self.fields.items()]
@@ -34,8 +48,11 @@ class Reading(NamedTuple):
         return f"{self.source} as {self.layout}: {'; '.join(parts)}"
 
     def to_dict(self) -> dict[str, object]:
+        """As it stands under `readings` in a result's JSON."""
         fields = {role: list(names) for role, names in self.fields.items()}
-        return {**self._asdict(), "fields": fields, "unused": list(self.unused)}
+        found = {**self._asdict(), "fields": fields, "unused": list(self.unused)}
+        del found["sought"]
+        return found
 
 
 def _brief(names: Sequence[str]) -> str:
@@ -64,9 +81,38 @@ def _heard_by(listeners: tuple[Listener, ...]) -> Iterator[None]:
         _listeners.reset(token)
 
 
-def listening(listener: Listener) -> AbstractContextManager[None]:
-    """Readings reach `listener` at once, so that they also stand above a later error."""
-    return _heard_by((*_listeners.get(), listener))
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Readings reach `listener` at once, so that they also stand above a later error.
+
+    Only at the end is it known whether some input had each field that the user named.
+    """
+    heard: list[Reading] = []
+    with _heard_by((*_listeners.get(), listener, heard.append)):
+        yield
+    check_sought(heard)
+
+
+def check_sought(readings: Sequence[Reading]) -> None:
+    """A field that the user named may be missing from one input, but not from all."""
+    for (role, name), found in sought_in(readings).items():
+        if not found:
+            told = "; ".join(map(_fields_of, distinct(readings)))
+            raise InputError(f"no input has the field of {option(f'{role}-field', name)}: {told}")
+
+
+def sought_in(readings: Iterable[Reading]) -> dict[tuple[str, str], bool]:
+    """Whether any of these inputs has each field that the user named."""
+    sought: dict[tuple[str, str], bool] = {}
+    for reading in readings:
+        for field, found in reading.sought.items():
+            sought[field] = found or sought.get(field, False)
+    return sought
+
+
+def _fields_of(reading: Reading) -> str:
+    names = [name for names in (*reading.fields.values(), reading.unused) for name in names]
+    return f"{reading.source} has {some(names, 12) or 'no named fields'}"
 
 
 def unheard() -> AbstractContextManager[None]:
@@ -87,4 +133,5 @@ def reports_inputs(function: Callable[Arguments, Report]) -> Callable[Arguments,
 
 
 def distinct(readings: Iterable[Reading]) -> tuple[Reading, ...]:
-    return tuple({repr(reading): reading for reading in readings}.values())
+    reported = (reading._replace(sought={}) for reading in readings)
+    return tuple({repr(reading): reading for reading in reported}.values())

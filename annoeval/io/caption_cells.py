@@ -1,6 +1,6 @@
 """What a cell of captions holds: one text, a list, or a framework's wrapping of those."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from itertools import chain
 from typing import Any
 
@@ -15,7 +15,7 @@ from annoeval.io.table import Table
 from annoeval.ragged import offsets_of
 
 PREDICTION = Role("prediction", names.PREDICTED_CAPTIONS, names.CAPTIONS)
-REFERENCE = Role("reference", names.REFERENCES, names.CAPTIONS, several=True)
+REFERENCE = Role("reference", names.REFERENCES, names.CAPTIONS, several=True, adds=True)
 
 
 def texts_in(table: Table, fields: list[str], role: Role) -> tuple[list[str], np.ndarray]:
@@ -56,6 +56,8 @@ def _unwrap(cell: Any, role: Role, depth: int) -> list[str]:
         raise LookupError(f"lists nested over {NESTING} deep")
     if isinstance(cell, np.ndarray):
         return _unwrap(cell.tolist(), role, depth + 1)
+    if isinstance(cell, Set) and role is REFERENCE:
+        return _unwrap(sorted(cell, key=str), role, depth + 1)
     if isinstance(cell, Mapping):
         for usual in (role.own, role.neutral, ["content"]):
             if len(keys := [key for key in usual if key in cell]) > 1:

@@ -1,14 +1,15 @@
 """Refuse captions whose only reading the other columns, or the texts, make doubtful."""
 
 import re
-from collections.abc import Mapping
-from itertools import compress
+from collections.abc import Iterable, Mapping
+from itertools import compress, pairwise
 
 from annoeval.errors import InputError, option, some
 from annoeval.io import names
-from annoeval.io.caption_cells import PREDICTION
-from annoeval.io.cells import are_plain_words, never_repeats
+from annoeval.io.caption_cells import PREDICTION, texts_in
+from annoeval.io.cells import are_plain_words, is_blank, never_repeats
 from annoeval.io.choices import NO_SEPARATOR, Choices, as_typed
+from annoeval.io.printed import unprinted
 from annoeval.io.schema import Columns, Role
 from annoeval.io.table import Table, plain_name
 from annoeval.records import Captions, Ids
@@ -20,6 +21,7 @@ _WORDS = frozenset({"word", "list of word"})
 _RARE_JOINS = ("|||", "||", "|", "&&", "<sep>", "[SEP]", "###", " ## ", ".,", "\t")
 _COMMON_JOINS = ("\n", ";", " / ")
 _ABBREVIATION = r"(\b[A-Z]\w*|\.\w|\betc)\.(?=, )"  # `D.C., ` ends no sentence.
+_DEEPEST = 5  # A record that lies deeper is offered whole.
 
 
 def check_rivals(columns: Columns, role: Role) -> None:
@@ -35,17 +37,32 @@ def check_rivals(columns: Columns, role: Role) -> None:
         return bool(kinds & alike) and kinds & _LISTS <= alike
 
     others = [path for name in columns.rivals(role) for path in _leaves(table, name)]
-    if rivals := list(filter(is_alike, others)):
+    rivals = list(filter(is_alike, others))
+    if role.adds:
+        rivals = [name for name in rivals if not _only_repeats(table, name, chosen, role)]
+    if rivals:
         raise columns.rivalry(role, chosen, rivals)
+
+
+def _only_repeats(table: Table, name: str, chosen: list[str], role: Role) -> bool:
+    """TextCaps has one of a row's references in a column of its own too."""
+    texts, offsets = texts_in(table, chosen, role)
+    rows = zip(table[name], pairwise(offsets.tolist()), strict=True)
+    return all(type(cell) is str and cell in texts[start:stop] for cell, (start, stop) in rows)
 
 
 def _leaves(table: Table, name: str) -> list[str]:
     """The column itself or, if it holds records, the paths to their fields."""
-    first = table[name][0]
-    if not isinstance(first, Mapping):
+    first = next((cell for cell in table[name] if not is_blank(cell)), None)
+    if isinstance(first, str):
+        first = unprinted(first)
+    if isinstance(first, list) and first:
+        first = first[0]
+    if not isinstance(first, Mapping) or name.count(".") >= _DEEPEST:
         return [name]
     harmless = set(map(plain_name, names.HARMLESS + names.IDS))
-    return [f"{name}.{key}" for key in first if plain_name(str(key)) not in harmless]
+    paths = [f"{name}.{key}" for key in first if plain_name(str(key)) not in harmless]
+    return [leaf for path in paths for leaf in _leaves(table, path)]
 
 
 def check_unjoined(references: Captions, field: str) -> None:
@@ -53,10 +70,11 @@ def check_unjoined(references: Captions, field: str) -> None:
     if len(references.texts) > len(references) or len(set(references.ids)) < len(references):
         return
     texts = [text.strip() for text in references.texts]
-    if all(text[:1] == "[" and text[-1:] == "]" and ", " in text for text in texts):
+    if are_bracketed(texts) and all(", " in text for text in texts):
         raise InputError(
-            f"{references.source}: cannot tell where the references in {some(texts[:1])} end. Save "
-            f"them with quotes, or if each cell is one, pass {option('separator', NO_SEPARATOR)}"
+            f"{references.source}: cannot tell where the references in {some(texts[:1])} end. If "
+            f"every comma ends one, pass {option('separator', ', ')}; if each cell is one, pass "
+            f"{option('separator', NO_SEPARATOR)}"
         )
     texts = [re.sub(_ABBREVIATION, r"\1", text) if ".," in text else text for text in texts]
     whole, plural = "".join(texts), plain_name(field).endswith("s")
@@ -74,6 +92,11 @@ def check_unjoined(references: Captions, field: str) -> None:
                 f"{option('separator', as_typed(mark))} to split them, or else "
                 f"{option('separator', NO_SEPARATOR)}"
             )
+
+
+def are_bracketed(texts: Iterable[str]) -> bool:
+    """As a list is printed without quotes."""
+    return all(text[:1] == "[" and text[-1:] == "]" for text in map(str.strip, texts))
 
 
 def is_uniform(references: Captions) -> bool:

@@ -10,7 +10,13 @@ import numpy as np
 from annoeval.errors import InputError, option, some
 from annoeval.io import gather
 from annoeval.io.caption_cells import PREDICTION, REFERENCE, predictions_in, texts_in
-from annoeval.io.caption_doubts import check_rivals, check_unjoined, is_uniform, refuse_uniform
+from annoeval.io.caption_doubts import (
+    are_bracketed,
+    check_rivals,
+    check_unjoined,
+    is_uniform,
+    refuse_uniform,
+)
 from annoeval.io.cells import ids_in
 from annoeval.io.choices import DEFAULTS, NO_SEPARATOR, Choices
 from annoeval.io.files import same_source
@@ -45,8 +51,11 @@ def read_pair(
         predicted, expected = read_sides(predictions, choices, PREDICTIONS, REFERENCES)
         return predicted, expected
     predicted = read_predictions(predictions, choices)
+    is_one_table = same_source(predictions, references)
+    if is_one_table:
+        choices = choices.beside(predicted.reading)
     expected = read_references(references, choices)
-    if same_source(predictions, references):
+    if is_one_table:
         gather.check_two_sides(predicted, expected, "reference")
     return predicted, expected
 
@@ -94,17 +103,19 @@ def sides_in(
     table: Table, schemas: Sequence[Schema], choices: Choices, merge: bool
 ) -> list[Captions]:
     """For each schema, the table's images or, unless `merge`, its rows."""
-    sides = [Columns(table, schema, choices) for schema in schemas]
-    for columns in sides:
-        role = columns.schema.roles[0]
-        if columns is not sides[0] and (table.is_bare or not columns.claim(role)):
-            raise _no_references(table.source, sides[0].unknown())
-        if not columns[role.name]:
+    sides: list[Columns] = []
+    for schema in schemas:
+        role = schema.roles[0]
+        if not sides:
+            columns = Columns(table, schema, choices)
             columns.require(role, f"{role.name}s")
-        if columns is not sides[0] and columns[role.name] == sides[0]["prediction"]:
-            raise _no_references(table.source, sides[0].unknown())
+        else:
+            columns = Columns(table, schema, choices.beside(sides[0].reading()))
+            if table.is_bare or columns.claim(role) in ([], sides[0]["prediction"]):
+                raise _no_references(table.source, sides[0].unknown())
         columns.claim_ids()
         check_rivals(columns, role)
+        sides.append(columns)
     found = []
     for columns in sides:
         predicts = columns.schema is PREDICTIONS
@@ -138,6 +149,8 @@ def _reference_rows(columns: Columns) -> Captions:
     texts, offsets = texts_in(columns.table, columns["reference"], REFERENCE)
     separator = columns.choices.separator
     if separator and separator != NO_SEPARATOR:
+        if are_bracketed(texts):
+            texts = [text.strip()[1:-1] for text in texts]
         parts = [text.split(separator) for text in texts]
         texts, offsets = list(chain(*parts)), offsets_of(parts)[offsets]
     rows = Captions(**gather.row_ids(columns, separator), texts=texts, offsets=offsets)

@@ -1,37 +1,28 @@
 """What cells hold: ids, numbers and lists, as Python values or as someone typed them."""
 
-import json
 import os
 import re
-from ast import literal_eval
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from annoeval.errors import InputError, some
+from annoeval.io.printed import LIST_START, unprinted
 from annoeval.io.table import Table
 from annoeval.records import ImageId, is_file_name
 
 Where = Callable[[int], str]  # Names the place of a cell, for a message.
 
-_YES = ("true", "yes", "y", "t", "x", "✓", "✔", "present", "positive", "pos", "accepted")
-_NO = ("false", "no", "n", "f", "absent", "negative", "neg", "rejected")
-_TICKS = ("x", "X", "✓", "✔")
+_TICKS = ("x", "✓", "✔")
+_YES = (*_TICKS, "true", "yes", "y", "t", "present", "positive", "pos", "accepted")
+_NO = ("✗", "✘", "false", "no", "n", "f", "absent", "negative", "neg", "rejected")
 _MARKS = dict.fromkeys(_YES, "1") | dict.fromkeys(_NO, "0")
 ERROR_CELL = r"#(?:N/A|NAME\?|GETTING_DATA|(?:DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC|ERROR|FIELD)!)"
 _DECIMAL_COMMA = r"[-+]?\d+,\d+([eE][-+]?\d+)?"
 # Digits after a zero, or a word with a digit, but none like "3D" or "5-year-old".
 _CODE = r"(?ai)0\d+|(?!\d+[a-z-]*$)(?=\D*\d)[\w./@-]{5,}"
-_NULL = r"(?:None|null|nan)\b"
-_LIST_START = r"""\s*(?:\[\s*(?:\]\s*$|["'{\[(]|np\.)|\(['"].*['"],?\)$|\{\s*["'}])"""
-_NUMBER_LIST = r"\s*(?:tensor\(|array\()?[\[(]([-+\d\s.,eE]+)[\])]\)?\s*"
-_STRING = r"""(?:'[^'\\\n]*(?:\\.[^'\\\n]*)*'|"[^"\\\n]*(?:\\.[^"\\\n]*)*")"""
-# NumPy prints no commas between strings, and Python's parser would join them into one.
-_STRINGS = rf"\[\s*(?:(?:{_STRING}|np\.str_\({_STRING}\)|{_NULL})[\s,]*)*\]"
-_STRING_LIST = rf"\s*(?:array\()?({_STRINGS})(?:,\s*dtype=[^()]*\)|\))?\s*"
 _JOINED_NUMBERS = r"[-+.\deE]+(?:(?: *[|;,] *| +)[-+.\deE]+)+"
 # `write_table` puts this before text that a spreadsheet would run.
 _APOSTROPHE = r"^'(?='*\s*[=+@-])"
@@ -74,7 +65,7 @@ def kinds_in(table: Table, name: str) -> frozenset[str]:
 
 def _kind_of(cell: Any, nested: bool = False) -> str | None:
     if isinstance(cell, str) and not nested:
-        cell = _unprinted(cell)
+        cell = unprinted(cell)
     if isinstance(cell, Mapping):
         return "record"
     if is_list(cell) or isinstance(cell, Set):
@@ -108,6 +99,12 @@ def never_repeats(cells: Sequence[Any]) -> bool:
     return len(set(head)) == len(head) and (len(head) > 1 or head[0].count(" ") > 1)
 
 
+def two_words(cells: Sequence[Any]) -> list[str]:
+    """The words of a column that has at most two, as `ja` and `nein` are. If not, none."""
+    words = sorted({str(cell).strip() for cell in cells if not is_blank(cell)})
+    return words if len(words) <= 2 else []
+
+
 def most(tests: Iterable[object]) -> bool:
     """For doubts: a vote may refuse a reading, but never choose one."""
     passed = list(map(bool, tests))
@@ -121,7 +118,7 @@ def are_plain_words(cells: Sequence[Any]) -> bool:
 
 def has_ticks(cells: Sequence[Any]) -> bool:
     """People tick what is true, and leave the rest blank."""
-    return any(type(cell) is str and cell in _TICKS for cell in cells[:_SAMPLE])
+    return any(type(cell) is str and cell.lower() in _TICKS for cell in cells[:_SAMPLE])
 
 
 def _as_lines(cells: list[Any]) -> str:
@@ -186,7 +183,7 @@ def counts_rows(cells: Sequence[Any]) -> bool:
 
 
 def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> np.ndarray:
-    """Scores or grades, from numbers, from text with a point or a comma, or from yes and no.
+    """Scores or grades, from numbers, from text such as `0,5` or `50%`, or from yes and no.
 
     An empty cell is `blank`. NaN is refused, unless that is NaN.
     """
@@ -221,9 +218,10 @@ def is_mark(word: str) -> bool:
 def _number(cell: Any) -> float:
     if isinstance(cell, str):
         cell = _MARKS.get(cell.strip().lower(), cell.strip())
-        cell = (
-            cell.replace(",", ".") if "," in cell and re.fullmatch(_DECIMAL_COMMA, cell) else cell
-        )
+        if cell.endswith("%") and cell[:-1].rstrip()[-1:].isdigit():
+            return _number(cell[:-1]) / 100
+        if "," in cell and re.fullmatch(_DECIMAL_COMMA, cell):
+            cell = cell.replace(",", ".")
         if "_" in cell:  # To Python, 1_2 is twelve.
             return np.nan
     try:
@@ -239,31 +237,9 @@ def lists_in(table: Table, name: str, of_numbers: bool = True) -> list[Any]:
     starts = ("\n[", "\n [", "([", "\n(", "\n{")
     if not any(start[-1] in text and start in text for start in starts):
         return cells
-    found = [_unprinted(cell, of_numbers) if type(cell) is str else cell for cell in cells]
+    found = [unprinted(cell, of_numbers) if type(cell) is str else cell for cell in cells]
     if any(new is not old for new, old in zip(found, cells, strict=True)):
         for row, cell in enumerate(found):
-            if type(cell) is str and re.match(_LIST_START, cell):
+            if type(cell) is str and re.match(LIST_START, cell):
                 raise InputError(f"{table.where(row)}: cannot read the list {some([cell])}")
     return found
-
-
-def _unprinted(text: str, of_numbers: bool = True) -> Any:
-    """The list or dict that JSON, Python or NumPy printed as `text`, or else `text` itself."""
-    if not any(mark in text[:8] for mark in "[({"):
-        return text
-    if text.startswith(('["', '[{"', '{"')):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    try:
-        if found := re.fullmatch(_STRING_LIST, text):
-            strings = re.findall(_STRING, found[1])
-            return [literal_eval(each) if "\\" in each else each[1:-1] for each in strings]
-        if of_numbers and (found := re.fullmatch(_NUMBER_LIST, text)):
-            words = found[1].replace(",", " ").split()
-            are_whole = all(len(word) < 19 and word.removeprefix("-").isdigit() for word in words)
-            return list(map(int if are_whole else _number, words))
-        if re.match(_LIST_START, text):
-            return literal_eval(re.sub(rf"np\.\w+\(([^()]*)\)|({_STRING})", r"\1\2", text.strip()))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        pass
-    return text

@@ -1,11 +1,12 @@
 """What the user says about how to read the inputs. Every reader takes all of it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from annoeval.errors import InputError, option, some
 from annoeval.options import FIELDS, READING_OPTIONS, refuse_unknown
+from annoeval.reading import Reading
 
 BY_ROW = "row"  # The id field that stands for "pair by position".
 NO_SEPARATOR = "none"
@@ -61,6 +62,13 @@ class Choices:
         """The column names that the user gave, `but` not for these roles."""
         given = [*(names for role, names in self.fields.items() if role not in but), *self.keep]
         return [part for names in given for part in (names, *names.split(","))]
+
+    def beside(self, predicted: Reading | None) -> "Choices":
+        """For the other side of a table that holds both: the predictions' field is no mystery."""
+        taken = predicted.fields.get("prediction") if predicted else None
+        if not taken:
+            return self
+        return replace(self, fields={"prediction": ",".join(taken), **self.fields})
 
     def skip_option(self, columns: Sequence[str]) -> str:
         """The option that leaves these columns out, with those that are skipped already."""

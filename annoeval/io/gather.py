@@ -10,12 +10,13 @@ import numpy as np
 
 from annoeval.errors import InputError, option, options, some
 from annoeval.io.cells import ids_in
+from annoeval.io.choices import BY_ROW
 from annoeval.io.ids import has_folder
 from annoeval.io.schema import Columns
 from annoeval.io.table import Table
 from annoeval.options import Several
 from annoeval.ragged import offsets_from, take_rows
-from annoeval.reading import announce
+from annoeval.reading import announce, sought_in
 from annoeval.records import Annotations, Captions, Ids
 
 Rows = TypeVar("Rows", bound=Annotations)
@@ -97,14 +98,20 @@ def _repeats(rows: Annotations, firsts: np.ndarray, adds: bool) -> np.ndarray:
         repeats[row] = key in seen or not adds
         seen.add(key)
         if not adds and rows.row(row) != rows.row(firsts[row]):
-            raise InputError(
-                f"{rows.source} has image {rows.ids[row]!r} twice, with "
-                f"{some(rows.row(firsts[row])[0], 3)} and with {some(rows.row(row)[0], 3)}. Keep "
-                "one. If the file holds several systems, pick one with FILE#FIELD=VALUE; if "
-                f"another field names the image, pass {option('id-field', 'NAME')}"
-                + (f". {if_several()}" if isinstance(rows, Captions) else "")
-            )
+            raise _twice(rows, firsts[row], row)
     return repeats
+
+
+def _twice(rows: Annotations, first: int, second: int) -> InputError:
+    fields = rows.reading.fields.get("id") if rows.reading else None
+    field = repr(fields[0]) if fields else "that id"
+    return InputError(
+        f"{rows.source} has image {rows.ids[second]!r} twice, with {some(rows.row(first)[0], 3)} "
+        f"and with {some(rows.row(second)[0], 3)}. Keep one. If the file holds several systems, "
+        f"pick one with FILE#FIELD=VALUE. If {field} does not name the image, pass "
+        f"{option('id-field', 'NAME')}, or {option('id-field', BY_ROW)} to pair rows by position"
+        + (f". {if_several()}" if isinstance(rows, Captions) else "")
+    )
 
 
 def if_several() -> str:
@@ -183,6 +190,7 @@ def joined(parts: Sequence[Read], source: str, **fields: Any) -> Read:
         raise InputError(f"{source}: some of these files have image ids and some have none")
     first = parts[0]
     shared = [name for name in first.columns if all(name in part.columns for part in parts)]
+    sought = sought_in(part.reading for part in parts if part.reading)
     return replace(
         first,
         source=source,
@@ -190,6 +198,7 @@ def joined(parts: Sequence[Read], source: str, **fields: Any) -> Read:
         aliases=[list(chain(*cells)) for cells in zip(*(p.aliases for p in parts), strict=False)],
         columns={name: [cell for part in parts for cell in part.columns[name]] for name in shared},
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        reading=first.reading and first.reading._replace(sought=sought),
         **fields,
     )
 

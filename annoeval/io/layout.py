@@ -27,6 +27,7 @@ class Document(Generic[Content]):
     content: Content
     task: str
     known: frozenset[str]  # The plain names of the task's fields, and the user's.
+    layout_option: str = "layout"  # The option that names this input's layout.
 
     @cached_property
     def header(self) -> Header | None:

@@ -25,7 +25,7 @@ from annoeval.io.layouts import layouts_of
 from annoeval.io.names import VALIDATION
 from annoeval.io.schema import RoleAbsent, Schema
 from annoeval.io.table import Table
-from annoeval.io.text import Text
+from annoeval.io.text import ExtraCells, Text
 
 PLUGINS = "annoeval.layouts"
 SHARDS = "shards"  # The layout of a folder whose files are each read by themselves.
@@ -114,7 +114,7 @@ class Reader:
         return self.document(source, content), pick
 
     def document(self, source: str, content: object) -> Document[Any]:
-        return Document(source, content, self.schema.task, self.known)
+        return Document(source, content, self.schema.task, self.known, self.option or "layout")
 
     def table(self, document: Document[Any]) -> Table:
         """Its layout's table, as any layout for such tables refines it."""
@@ -125,16 +125,27 @@ class Reader:
             layout = self._layout(document)
             if layout is None:
                 raise self._unknown(document)
-            content = replace(layout.read(document), layout=layout.name)
+            content = self._read(layout, document)
             used.append(layout.name)
         document = self.document(document.source, content)
         if len(content) and (layout := self._layout(document)):
-            content = replace(layout.read(document), layout=layout.name)
+            content = self._read(layout, document)
             used.append(layout.name)
         if self.option and self.named and self.named not in (*used, SHARDS) and len(content):
             given = option(self.option, self.named)
             raise InputError(f"{document.source} does not have the layout of {given}")
-        return content
+        parts = [content, content.images] if content.images else [content]
+        had = [name for name in self.choices.names() if any(part.named(name) for part in parts)]
+        return replace(content, had=frozenset(had)) if had else content
+
+    def _read(self, layout: Layout, document: Document[Any]) -> Table:
+        try:
+            return replace(layout.read(document), layout=layout.name)
+        except ExtraCells as error:
+            if not self.option or layout.name != "table":
+                raise
+            fix = option(self.option, "unquoted")
+            raise InputError(f"{error}, or if it is all in the last column, pass {fix}") from None
 
     def _layout(self, document: Document[Any]) -> Layout | None:
         layouts = [each for each in self.layouts if isinstance(document.content, each.takes)]

@@ -1,12 +1,12 @@
 """The roles that a task needs, and which of a table's columns fills each."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from annoeval.errors import InputError, option, options, some
 from annoeval.io import names
-from annoeval.io.cells import are_plain_words, counts_rows, kinds_in, never_repeats
+from annoeval.io.cells import are_plain_words, counts_rows, is_blank, kinds_in, never_repeats
 from annoeval.io.choices import BY_ROW, Choices
 from annoeval.io.files import natural_key
 from annoeval.io.table import Table, plain_name
@@ -28,6 +28,7 @@ class Role(NamedTuple):
     several: bool = False  # It may take `caption_1`, `caption_2` and so on.
     # Whether a column of these kinds of cells can fill it. By default, any can.
     fits: Callable[[frozenset[str]], bool] | None = None
+    adds: bool = False  # Any other column of its kind would add to it, as more references do.
 
 
 class Schema(NamedTuple):
@@ -66,6 +67,7 @@ class Columns:
         self.roles: dict[str, list[str]] = {}
         self.named: set[str] = set()  # The roles that the user or the layout filled.
         self.neutral: set[str] = set()  # The roles that went to a neutral name.
+        self.found = set(table.had)  # Names that the user gave, and that the input has.
         self.notes: list[str] = []
         self.kept = {name: column for name in choices.keep if (column := table.named(name))}
         aside = {*self._listed(self.fields.get("skip", "")), *self.kept.values()}
@@ -80,14 +82,16 @@ class Columns:
     def assign(self, role: str, columns: Sequence[str]) -> list[str]:
         if columns:
             self.roles[role] = list(columns)
-            taken = set(columns)
+            taken = {*columns, *(name.rpartition("=")[0] for name in columns)}
             self.free = [name for name in self.free if name not in taken]
         return list(columns)
 
     def claim(self, role: Role, strict: bool = True) -> list[str]:
         """Fill a role. If `strict`, a field that the user named for it must be there."""
         if self.table.is_bare:
-            return self.assign(role.name, ["value"] if "value" in self.free else [])
+            inside = self.fields.get(role.name, "")
+            name = inside if inside.startswith("value.") and self.table.named(inside) else "value"
+            return self.assign(role.name, [name] if "value" in self.free else [])
         if role.name in self.fields and (found := self._given(role, strict)):
             self.named.add(role.name)
             return self.assign(role.name, found)
@@ -122,10 +126,12 @@ class Columns:
     def require(self, role: Role, what: str) -> list[str]:
         if found := self.claim(role):
             return found
+        if len(self.free) == len(self.table.names) == 1 and self.chose_layout:
+            return self.assign(role.name, self.free)
         hint = "" if self.table.header else "there is no header, so columns go by number, and "
         offers = self.unknown()
         flag = f"{role.name}-field"
-        together = [",".join(offers)] if role.name == "reference" and len(offers) > 1 else []
+        together = [",".join(offers)] if role.adds and len(offers) > 1 else []
         fix = options(flag, offers[-_MOST_OFFERS:] + together or ["NAME"])
         error = self.table.error(f"{hint}no field is known to hold {what}", f"Name it: {fix}")
         raise RoleAbsent(*error.args)
@@ -219,7 +225,7 @@ class Columns:
         if len(by_name) == 1:
             return by_name
         if urls := [name for name in self.table.find_all(names.SPARE_IDS) if name in free]:
-            return urls[:1]
+            return self._spare_id(urls[0])
         for index in (name for name in likely if name in names.INDEXES):
             if index_is_id or not self.kinds(index) <= {"flag", "whole"}:
                 return [index]
@@ -234,6 +240,17 @@ class Columns:
                 f"Pass {fix}, or {option('id-field', BY_ROW)} to pair rows by position",
             )
         return []
+
+    def _spare_id(self, name: str) -> list[str]:
+        """Nothing else names the image, but this column may never have been meant to."""
+        for row, cell in enumerate(self.table[name]):
+            if is_blank(cell):
+                raise InputError(
+                    f"{self.table.where(row)}: only {name!r} could name the image, and here it is "
+                    f"blank. Pass {option('id-field', BY_ROW)} to pair rows by position, or name "
+                    f"another field with {option('id-field', 'NAME')}"
+                )
+        return [name]
 
     def unknown(self) -> list[str]:
         """The unused columns that might have been meant to fill a role."""
@@ -258,21 +275,26 @@ class Columns:
         return never_repeats(cells) and bool(kinds - {"word", "file"} or are_plain_words(cells))
 
     def rivals(self, role: Role) -> list[str]:
-        """The unknown columns that a role's own name does not rule out: `ref_b` beside `ref`."""
+        """The unknown columns that could fill a role in place of its own, or add to them.
+
+        A role's own name rules out the first, but for one like `output_clean` beside `output`.
+        """
         if role.name in self.named:
             return []
-        if role.name in self.neutral:
+        if role.adds or role.name in self.neutral:
             return self.unknown()
         own = _words(self[role.name][0])
         return [name for name in self.unknown() if own <= _words(name)]
 
-    def rivalry(self, role: Role, chosen: Sequence[str], rivals: Sequence[str]) -> InputError:
+    def rivalry(
+        self, role: Role, chosen: Sequence[str], rivals: Sequence[str], more: str = ""
+    ) -> InputError:
         offers = [",".join(chosen), *rivals[:_MOST_OFFERS]]
-        if role.name in ("reference", "truth"):
+        if role.adds:
             offers.append(",".join([*chosen, *rivals]))
         return InputError(
             f"{self.table.source}: {some([*chosen, *rivals], 8)} could each be the {role.name} "
-            f"field. Choose with {options(f'{role.name}-field', offers)}"
+            f"field. Choose with {options(f'{role.name}-field', offers)}{more}"
         )
 
     @property
@@ -290,9 +312,28 @@ class Columns:
 
     def reading(self, separator: str | None = None) -> Reading:
         taken = set(self.kept.values()).union(*self.roles.values())
+        taken |= {name.rpartition("=")[0] for name in taken}
         unused = [name for name in self.table.names if name not in taken]
-        fields = {} if self.table.is_bare else dict(self.roles)
+        fields = dict(self.roles)
+        if self.table.is_bare:  # Its two columns have no names that the user would know.
+            fields = {role: own for role, own in fields.items() if own not in (["id"], ["value"])}
         if "id" not in self.roles:
             fields["id"] = []
         ordered = dict(sorted(fields.items(), key=lambda item: item[0] != "id"))
-        return Reading(self.table.source, self.table.layout, ordered, unused, separator)
+        table, sought = self.table, dict(self._sought())
+        return Reading(table.source, table.layout, ordered, unused, separator, sought=sought)
+
+    def _sought(self) -> Iterator[tuple[tuple[str, str], bool]]:
+        """Each field that the user named, and whether this input has it."""
+        for role, chosen in self.choices.fields.items():
+            if (role, chosen) == ("id", BY_ROW):
+                continue
+            # Such as `caption` for `caption_1` and `caption_2`, or a name with a comma in it.
+            is_filled = role != "id" and role in self.named
+            is_whole = is_filled or self._has(chosen)
+            for name in chosen.split(","):
+                yield (role, name), is_whole or self._has(name)
+
+    def _has(self, name: str) -> bool:
+        taken = {plain_name(column) for columns in self.roles.values() for column in columns}
+        return name in self.found or plain_name(name) in taken or bool(self.table.named(name))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from annoeval.errors import InputError, some
+from annoeval.io.printed import unprinted
 from annoeval.records import Coding
 
 INDEX = "__index_level_0__"  # A frame's unnamed index, under the name that Parquet gives it.
@@ -45,6 +46,8 @@ class Table:
     images: "Table | None" = None  # The images, if the file lists them. This sets their order.
     by_split: str | None = None  # It has several splits. This is read if the user picks none.
     notes: tuple[str, ...] = ()
+    # Those of the names that the user gave which it had when it was read, before any reshaping.
+    had: frozenset[str] = frozenset()
     _fetched: dict[str, list[Any]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -106,7 +109,8 @@ class Table:
 
     def __getitem__(self, name: str) -> list[Any]:
         if name not in self._fetched:
-            self._fetched[name] = self.fetch(name) if name in self._names else self._nested(name)
+            fetch = self.fetch if name in self._names else self._derived
+            self._fetched[name] = fetch(name)
         return self._fetched[name]
 
     @cached_property
@@ -117,16 +121,26 @@ class Table:
     def is_bare(self) -> bool:
         return not self.header and "value" in self._names
 
-    def _nested(self, path: str) -> list[Any]:
+    def _derived(self, path: str) -> list[Any]:
+        field, equals, value = path.rpartition("=")
+        if equals and field in self._names:
+            wanted = value.strip().casefold()
+            return [int(str(cell).strip().casefold() == wanted) for cell in self[field]]
         outer, dot, key = path.rpartition(".")
         if not dot:
             raise KeyError(path)
         return [_inside(cell, key) for cell in self[outer]]
 
     def named(self, name: str) -> str | None:
-        """The column that a user means by `name`, or the path `a.b` to a field inside one."""
+        """The column that a user means by `name`.
+
+        The path `a.b` leads to a field inside one. `a=yes` is 1 where `a` is `yes`, and else 0.
+        """
         if name in self._names:
             return name
+        field, _, value = name.rpartition("=")
+        if field and (column := self.find([field])):
+            return f"{column}={value}" if any(self[f"{column}={value}"]) else None
         outer, _, key = name.rpartition(".")
         path = outer and (column := self.named(outer)) and f"{column}.{key}"
         if path and any(cell is not None for cell in self[path]):
@@ -173,6 +187,8 @@ class Table:
 
 def _inside(cell: Any, key: str) -> Any:
     """A field of a record, or of each record in a list, or a list's item by its number."""
+    if isinstance(cell, str):
+        cell = unprinted(cell)
     if isinstance(cell, Mapping):
         return cell.get(key)
     if not isinstance(cell, list | tuple | np.ndarray):

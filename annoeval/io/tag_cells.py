@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 
 from annoeval.errors import InputError, option, options, some
-from annoeval.io import names
 from annoeval.io.cells import is_blank, joined_numbers, most
 from annoeval.io.choices import NO_SEPARATOR, as_typed
-from annoeval.io.table import plain_name
 
 Cell = tuple[Sequence[Any], Sequence[Any] | None]  # Tags, and perhaps their scores.
 _MARKS = "|;,\t\n"
@@ -51,7 +49,7 @@ def separator_of(
     if not marks and not given:
         marks = weak_marks(texts, texts)
     if not marks and not given and plural and " " in whole:
-        marks = [" "]
+        marks = [mark for mark in _WEAK_MARKS if mark in whole]
     if marks:
         raise unsplit(source, texts, marks)
     return None
@@ -98,6 +96,10 @@ def unsplit(source: str, texts: Set[str], marks: list[str]) -> InputError:
 def parsed(cells: list[Any]) -> list[Any]:
     """The column as lists, if every cell is `[cat, sky]` or every cell is `cat:0.9|sky:0.8`."""
     first = next((cell for cell in cells if not is_blank(cell)), None)
+    if isinstance(first, list) and set(map(type, first)) == {str} and _scored("|".join(first)):
+        lines = ["|".join(map(str, cell)) if isinstance(cell, list) else cell for cell in cells]
+        scored = parsed(lines)  # As in a file that has `cat 0.9` on each line.
+        return cells if scored is lines else scored
     if not isinstance(first, str):
         return cells
     parse: Callable[[str], list[Any] | None]
@@ -140,27 +142,20 @@ def unwrap(cell: Any, separator: str | None) -> Cell:
         return [cell], None
     if not isinstance(cell, list | tuple):
         raise LookupError(f"a list of tags or tags with scores, found {some([cell])}")
+    if len(cell) > 1 and type(cell[1]) is float and _is_tag_then_score(cell):
+        return cell[::2], cell[1::2]
     if not cell or type(cell[0]) in (str, int):
         return (unwrap(cell[0], "|")[0] if _is_ram_pair(cell) else cell), None
     if set(map(type, cell)) <= {list, tuple} and set(map(len, cell)) == {2}:
         tags, scores = zip(*cell, strict=True)
         return tags, scores
-    if all(isinstance(item, Mapping) for item in cell):
-        return _from_items(cell)
     return cell, None
 
 
-def _from_items(items: Sequence[Mapping[Any, Any]]) -> Cell:
-    """Such as `[{"label": "cat", "score": 0.9}]`."""
-    keys = {plain_name(str(key)): key for key in items[0]}
-    tag, score = (
-        next((keys[name] for name in map(plain_name, known) if name in keys), None)
-        for known in (("name", *names.TAG), names.SCORES + names.GRADES + names.VALUES)
-    )
-    numeric = any(isinstance(value, float | np.floating) for value in items[0].values())
-    if not tag or (numeric and not score):
-        raise LookupError(f"'tag' and perhaps 'score', found {some(items[0])}")
-    return [item.get(tag) for item in items], score and [item.get(score) for item in items]
+def _is_tag_then_score(cell: Sequence[Any]) -> bool:
+    """`["cat", 0.9, "sky", 0.8]`"""
+    types = set(map(type, cell[::2])), set(map(type, cell[1::2]))
+    return len(cell) % 2 == 0 and types == ({str}, {float})
 
 
 def _is_ram_pair(cell: Sequence[Any]) -> bool:

@@ -1,12 +1,13 @@
 """Which columns of a table hold its tags and their numbers, and whether it is a matrix."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from annoeval.errors import InputError, option, some
+from annoeval.errors import InputError, option, options, some
 from annoeval.io import gather, names, tag_lists, tag_matrices
-from annoeval.io.cells import NUMBERS
+from annoeval.io.cells import NUMBERS, is_list, joined_numbers, listed, lists_in, two_words
 from annoeval.io.choices import Choices
 from annoeval.io.schema import Columns, Role, Schema
 from annoeval.io.table import Table
@@ -34,7 +35,7 @@ def _holds_numbers(kinds: frozenset[str]) -> bool:
 
 _NEUTRAL = names.TAG + names.TAGS
 PREDICTION = Role("prediction", names.PREDICTED_TAGS, _NEUTRAL, _SPARE, True, _holds_tags)
-TRUTH = Role("truth", names.TRUE_TAGS, _NEUTRAL, _SPARE, True, _holds_tags)
+TRUTH = Role("truth", names.TRUE_TAGS, _NEUTRAL, _SPARE, True, _holds_tags, adds=True)
 SCORE = Role("score", names.SCORES + names.PREDICTED, names.GRADES + names.VALUES, several=True)
 GRADE = Role("grade", names.GRADES + names.TRUE, names.SCORES + names.VALUES, several=True)
 RANK = Role("rank", names.RANKS, several=True)
@@ -56,11 +57,14 @@ def part_of(
     if _claim_tags(columns) is None:
         return tag_matrices.wide_matrix(columns, role)
     columns.claim_ids(index_is_id=True)
-    cells = tag_lists.tag_cells(columns, role)
+    in_records = _claim_in_records(columns)
+    cells = in_records or tag_lists.tag_cells(columns, role)
     are_ids = choices.lists_ids and table.layout == "keyed"
-    values = None if are_ids or table.layout in ("tag-lists", "extreme") else as_rows(cells)
+    are_lists = in_records or are_ids or table.layout in ("tag-lists", "extreme")
+    values = None if are_lists else as_rows(cells)
     readings = ["tag-lists"] if values is None else readings_of(values, not columns["id"])
-    _claim_numbers(columns, values if readings == ["matrix"] else None)
+    if not in_records:
+        _claim_numbers(columns, values if readings == ["matrix"] else None)
     if table.layout == "matrix":
         readings = ["matrix"]
     if values is not None and "matrix" in readings and len(columns.roles.keys() - {"id"}) == 1:
@@ -87,7 +91,7 @@ def _claim_tags(columns: Columns) -> list[str] | None:
     """The columns whose cells name tags. None if each column is a tag instead."""
     table, role = columns.table, columns.schema.roles[0]
     is_numbered = not (table.header or table.is_bare) and role.name not in columns.fields
-    if table.layout == "wide" or is_numbered:
+    if table.layout == "wide" or is_numbered or tag_matrices.prefixed(table, role.name):
         return None
     found = columns.claim(role)
     if not found and role is PREDICTION:  # Scores by tag, or a matrix's row, need no tags beside.
@@ -106,6 +110,36 @@ def _claim_tags(columns: Columns) -> list[str] | None:
     if role.name in columns.named and "real" in kinds:
         return None
     return found or None
+
+
+def _claim_in_records(columns: Columns) -> list[Any] | None:
+    """Each row's tags, if its cell is like `[{"label": "cat", "score": 0.9}]`.
+
+    Those records are a table with a row for each tag, whose fields fill roles as any table's do.
+    """
+    table, role = columns.table, columns.schema.roles[0]
+    outer, key = columns[role.name][0], None
+    if outer not in table.names:
+        outer, _, key = outer.rpartition(".")
+    if len(columns[role.name]) > 1 or not outer or "list of record" not in columns.kinds(outer):
+        return None
+    cells = [listed(cell) if is_list(cell) else cell for cell in lists_in(table, outer)]
+    records = [record for cell in cells if is_list(cell) for record in cell]
+    items = Table.of_records(records, f"{table.source}, {outer}")
+    if not (key := key or items.find(("name", *names.TAG))):
+        fix = options(f"{role.name}-field", [f"{outer}.{name}" for name in items.names])
+        raise items.error("no field is known to hold tags", f"Name it: {fix}")
+    fields = {own: name.removeprefix(f"{outer}.") for own, name in columns.fields.items()}
+    inner = Columns(items, columns.schema, replace(columns.choices, fields=fields))
+    inner.assign(role.name, [key])
+    inner.assign("id", items.find_all(_SPARE))
+    _claim_numbers(inner, None)
+    _check_other_numbers(inner, one_tag_a_row=True)
+    for own in inner.roles.keys() - {role.name, "id"}:
+        columns.assign(own, [f"{outer}.{name}" for name in inner[own]])
+    columns.named |= inner.named
+    columns.found.update(name for name in columns.choices.names() if items.named(name))
+    return [[item.get(key) for item in cell] if is_list(cell) else cell for cell in cells]
 
 
 def _claim_numbers(columns: Columns, matrix: np.ndarray | None) -> None:
@@ -133,7 +167,7 @@ def _claim_numbers(columns: Columns, matrix: np.ndarray | None) -> None:
 
 def _check_rivals(columns: Columns, one_tag_a_row: bool) -> None:
     """Refuse where an unused column could hold the tags, or change what they mean."""
-    if columns.unknown() and not columns.table.coding and columns.table.layout not in _FIXED:
+    if columns.free and not columns.table.coding and columns.table.layout not in _FIXED:
         _check_other_tags(columns)
         _check_other_numbers(columns, one_tag_a_row)
 
@@ -147,13 +181,52 @@ def _check_other_tags(columns: Columns) -> None:
     if own & _VECTORS:
         alike |= _VECTORS
     if rivals := [name for name in columns.rivals(tags) if columns.kinds(name) & alike]:
-        raise columns.rivalry(tags, columns[tags.name], rivals)
+        more = "".join(_as_numbers(columns, name) for name in rivals[:2])
+        raise columns.rivalry(tags, columns[tags.name], rivals, more)
+
+
+def _as_numbers(columns: Columns, name: str) -> str:
+    """How to say that a column of text is about the tags, if it could be."""
+    cells, flag = columns.table[name], f"{columns.schema.roles[1].name}-field"
+    if joined_numbers(str(cells[0])):
+        return f". If {name!r} has a number for each tag, pass {_number_options(columns, name)}"
+    if columns.kinds(name) <= _SINGLES and (words := two_words(cells)):
+        fix = options(flag, [f"{name}={word}" for word in words])
+        return f". If {name!r} says whether a tag applies, name its word for yes: {fix}"
+    return ""
+
+
+def _number_options(columns: Columns, name: str) -> str:
+    tags, numbers = columns.schema.roles[:2]
+    fix = option(f"{numbers.name}-field", name)
+    if tags is PREDICTION:
+        fix += f", or {option('rank-field', name)} if the lowest is the best"
+    return fix
+
+
+def _misnamed_marks(columns: Columns) -> list[str]:
+    """Yes and no under a harmless name. A fact about an image is the same in all its rows."""
+    table, found = columns.table, []
+    for name in table.find_all(names.HARMLESS):
+        if name not in columns.free or columns.kinds(name) != {"flag"}:
+            continue
+        marks = list(map(str, table[name]))
+        if name in table.find_all(names.MEASURES):
+            images = list(map(str, table[columns["id"][0]])) if columns["id"] else []
+            varies = len(set(zip(images, marks, strict=False))) > len(set(images))
+        else:
+            varies = len(set(marks)) > 1
+        if varies:
+            found.append(name)
+    return found
 
 
 def _check_other_numbers(columns: Columns, one_tag_a_row: bool) -> None:
     tags, numbers = columns.schema.roles[:2]
     own, unknown = columns.kinds(*columns[tags.name]), columns.unknown()
     alike = NUMBERS if one_tag_a_row else _VECTORS
+    if one_tag_a_row:
+        unknown += [name for name in _misnamed_marks(columns) if name not in unknown]
     if columns[numbers.name] or columns["rank"] or own & _PAIRS:  # A yes or no may overrule them.
         alike = frozenset() if numbers.name in columns.named else alike & {"flag"}
         unknown = [name for name in unknown if name not in columns.table.find_all(_MARKS)]
@@ -162,9 +235,7 @@ def _check_other_numbers(columns: Columns, one_tag_a_row: bool) -> None:
         numbered = [n for n in unknown if n[-1].isdigit() and columns.kinds(n) <= NUMBERS]
         rivals = [",".join(numbered)] if numbered else rivals
     if rivals:
-        fix = option(f"{numbers.name}-field", rivals[0])
-        if tags is PREDICTION:
-            fix += f", or {option('rank-field', rivals[0])} if the lowest is the best"
+        fix = _number_options(columns, rivals[0])
         if own <= NUMBERS:
             fix += f", or {columns.layout_option('wide')} if each is a tag"
         skip = columns.choices.skip_option(rivals)

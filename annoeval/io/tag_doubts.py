@@ -17,6 +17,8 @@ def check_number_fields(predicted: Tags, true: Tags, choices: Choices) -> None:
     readings = [side.reading for side in (predicted, true) if side.reading]
     if any("score" in each.fields or "grade" in each.fields for each in readings):
         return
+    if any(choices.fields.get(role, "").startswith("*=") for role in ("score", "grade")):
+        return
     for role in ("score", "grade"):
         if role in choices.fields:
             given = option(f"{role}-field", choices.fields[role])

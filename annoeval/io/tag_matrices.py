@@ -5,22 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from annoeval.errors import InputError, option, some
+from annoeval.errors import InputError, option, options, some
 from annoeval.io import gather, names
-from annoeval.io.cells import NUMBERS, has_ticks, numbers
+from annoeval.io.cells import NUMBERS, has_ticks, is_blank, kinds_in, numbers, two_words
 from annoeval.io.matrix import named
 from annoeval.io.schema import Columns
-from annoeval.io.table import Table
+from annoeval.io.table import Table, plain_name
 from annoeval.records import TagMatrix
 
 # Names of ids that are tags in some vocabularies.
 _WORDS = ("image", "images", "photo", "picture", "video", "audio", "file", "path", "key", "name")
+_PREFIXES = {"prediction": names.PREDICTED, "truth": (*names.TRUE, "true", "truth")}
+_DASHES = ("-", "\u2013", "\u2014")  # Beside ticks, these are blanks.
 _FEW = 3  # More columns with grades than this make a graded truth.
 
 
 def wide_matrix(columns: Columns, role: str) -> TagMatrix:
     """Every column of numbers is a tag, unless its name says that it is something else."""
-    table, given = columns.table, columns[role]
+    table = columns.table
+    sided = {} if columns[role] else prefixed(table, role)
+    given = columns[role] or columns.assign(role, list(sided))
     ids = table.find_all(columns.schema.ids)
     words = [name for name in ids if _may_be_tag(columns, name)]
     if words and len(words) == len(ids) and _may_count_images(columns, words[0]):
@@ -38,13 +42,26 @@ def wide_matrix(columns: Columns, role: str) -> TagMatrix:
         columns.require(columns.schema.roles[0], "tags")
     values = table.block(tags) if table.block and blocks.issuperset(tags) else None
     if values is None or values.dtype.kind == "O":
-        blank = _blank_value(columns, role)
-        values = np.column_stack([_column(table, name, blank) for name in tags])
+        blank, yes = _blank_value(columns, role), _word_for_yes(columns)
+        values = np.column_stack([_column(table, name, blank, yes) for name in tags])
     is_bare = not table.header or tags == [str(column) for column in range(len(tags))]
     matrix = matrix_of(columns, values)
     if not (given or columns.chose_layout):
         _check_columns(columns, role, matrix.values)
-    return named(matrix, None, None if is_bare else tags)
+    return named(matrix, None, None if is_bare else [sided.get(name, name) for name in tags])
+
+
+def prefixed(table: Table, role: str) -> dict[str, str]:
+    """One side's columns with their tags, if each tag has two: `true_cat` and `pred_cat`."""
+    sides: dict[str, dict[str, str]] = {side: {} for side in _PREFIXES}
+    for name in table.names:
+        prefix, _, tag = name.partition("_")
+        for side, prefixes in _PREFIXES.items():
+            if tag and prefix.lower() in prefixes and kinds_in(table, name) <= NUMBERS:
+                sides[side][name] = tag
+    ours, theirs = (sorted(side.values()) for side in sides.values())
+    are_roles = any(plain_name(tag) in names.TAG + names.TAGS + names.SCORES for tag in ours)
+    return sides[role] if ours == theirs and len(ours) > 1 and not are_roles else {}
 
 
 def matrix_of(columns: Columns, values: np.ndarray) -> TagMatrix:
@@ -66,7 +83,21 @@ def _may_count_images(columns: Columns, name: str) -> bool:
 def _is_numeric(columns: Columns, name: str) -> bool:
     """A stray word among numbers is refused later."""
     kinds = columns.kinds(name)
-    return bool(kinds & NUMBERS) or not (kinds or name in _harmless(columns))
+    if kinds & NUMBERS or not (kinds or name in _harmless(columns)):
+        return True
+    words = two_words(columns.table[name]) if name not in _harmless(columns) else []
+    return bool(words) and (bool(_word_for_yes(columns)) or set(words) <= set(_DASHES))
+
+
+def _word_for_yes(columns: Columns) -> str | None:
+    """The user says that a tag applies where its cell is `ja` with the field `*=ja`."""
+    table, role = columns.table, columns.schema.roles[1].name
+    every, _, word = columns.fields.get(role, "").partition("=")
+    if every != "*":
+        return None
+    if role not in columns.named and any(table.named(f"{name}={word}") for name in table.names):
+        columns.named.add(role)
+    return word if role in columns.named else None
 
 
 def _harmless(columns: Columns) -> list[str]:
@@ -87,8 +118,10 @@ def _without_measures(columns: Columns, tags: list[str]) -> list[str]:
 def _check_text_columns(columns: Columns, texts: list[str]) -> None:
     """A column of two words, such as `ja` and `nein`, may be a tag's marks."""
     for name in () if columns.chose_layout else texts:
-        if len(set(map(str, columns.table[name]))) <= 2 and columns.kinds(name) == {"word"}:
-            fix = f"Mark a tag with 1 or x, or pass {option('skip-field', name)}"
+        if columns.kinds(name) == {"word"} and (words := two_words(columns.table[name])):
+            marks = options(f"{columns.schema.roles[1].name}-field", [f"*={w}" for w in words])
+            skip = columns.choices.skip_option([name])
+            fix = f"If it is a tag, name the word for yes with {marks}; if not, pass {skip}"
             raise columns.table.error(f"{name!r} holds neither numbers nor known marks", fix)
 
 
@@ -103,8 +136,18 @@ def _blank_value(columns: Columns, role: str) -> float | None:
     return None
 
 
-def _column(table: Table, name: str, blank: float | None) -> np.ndarray:
-    return numbers(table[name], lambda row: f"{table.where(row)}, tag {name!r}", blank)
+def _column(table: Table, name: str, blank: float | None, yes: str | None) -> np.ndarray:
+    cells = table[name]
+    if yes and not kinds_in(table, name) <= NUMBERS:
+        cells = table[f"{name}={yes}"]
+    elif blank == 0 and not kinds_in(table, name) <= NUMBERS and _are_ticks(cells):
+        cells = [None if cell in _DASHES else cell for cell in cells]
+    return numbers(cells, lambda row: f"{table.where(row)}, tag {name!r}", blank)
+
+
+def _are_ticks(cells: list[object]) -> bool:
+    """Among numbers, a dash is a value that is missing."""
+    return has_ticks(cells) or all(is_blank(cell) or cell in _DASHES for cell in cells)
 
 
 def _check_columns(columns: Columns, role: str, values: np.ndarray) -> None:

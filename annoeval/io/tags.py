@@ -57,12 +57,14 @@ def read_tag_pair(
     predictions: Any, truth: Any, transpose: bool = False, choices: Choices = DEFAULTS
 ) -> tuple[Tags, Tags]:
     """Both sides. Without `truth`, the predictions' table must hold it too."""
+    is_one_table = truth is None or same_source(predictions, truth)
     if truth is None:
         predicted, true = _read_both(predictions, choices)
     else:
         predicted = read_tags(predictions, "prediction", transpose, choices)
-        true = read_tags(truth, "truth", False, choices)
-    if truth is None or same_source(predictions, truth):
+        theirs = choices.beside(predicted.reading) if is_one_table else choices
+        true = read_tags(truth, "truth", False, theirs)
+    if is_one_table:
         gather.check_two_sides(predicted, true, "truth")
     check_number_fields(predicted, true, choices)
     if not choices.separator:
@@ -77,8 +79,9 @@ def _read_both(source: Any, choices: Choices) -> list[Tags]:
     tables = list(reader.tables(source)) if is_table else []
     if not tables or not all(table.header for table in tables):
         raise no_truth(name)
-    sides = ([part_of(table, schema, choices) for table in tables] for schema in SCHEMAS.values())
-    return [finished(parts, name) for parts in sides]
+    predicted = finished([part_of(table, reader.schema, choices) for table in tables], name)
+    theirs = choices.beside(predicted.reading)
+    return [predicted, finished([part_of(each, SCHEMAS["truth"], theirs) for each in tables], name)]
 
 
 def no_truth(source: str) -> InputError:

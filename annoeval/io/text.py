@@ -24,6 +24,10 @@ _HEAD_LINES = 200
 _OPENS_CELL = re.compile(f'[{SEPARATORS}]"')
 
 
+class ExtraCells(InputError):
+    """A row is longer than the header."""
+
+
 class Header(NamedTuple):
     separator: str
     line: int  # From 0.
@@ -137,6 +141,12 @@ class Text:
             unquoted = tabbed if separator == "\t" else self.rows(separator, start)
             return _table(unquoted, self.source, start, header)
 
+    def unquoted_table(self, separator: str, start: int) -> Table:
+        """Under a header, with the rest of each line in the last column."""
+        lines = self.lines()[start:]
+        cuts = lines[0].count(separator)
+        return _table((line.split(separator, cuts) for line in lines), self.source, start, True)
+
 
 def _table(rows: Iterator[list[str]], source: str, skipped: int, header: bool) -> Table:
     """Rows of text cells as columns, less blank rows and repeats of the header."""
@@ -218,7 +228,7 @@ def _column_names(row: list[str]) -> list[str]:
 
 def _fit(row: list[str], width: int, where: str) -> list[Any]:
     if "".join(row[width:]).strip():
-        raise InputError(
+        raise ExtraCells(
             f"{where}: {len(row)} cells where {width} were expected ({some(row[width:], 1)} is "
             "extra). Put double quotes around text that contains the separator"
         )

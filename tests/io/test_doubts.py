@@ -107,7 +107,7 @@ def test_distances_are_ranks(csv):
 @pytest.mark.parametrize(
     ("text", "doubt"),
     [
-        ("a,cat,1\na,dog,2\n", "may be ranks"),
+        ("a,cat,1\na,dog,2\n", 'layout="ranked"'),
         ("id,tag1,w1,tag2,w2\na,dog,0.1,cat,0.9\n", "w1,w2"),
         ("id,tag,score,kept\na,cat,0.9,Y\na,dog,0.1,N\n", "'kept' could hold"),
     ],
@@ -202,3 +202,104 @@ def test_lists_under_model_are_a_rival():
     rows = [{"id": image, "tags": tags, "model": ["sea"]} for image, tags in TRUTH.items()]
     with pytest.raises(InputError, match='"prediction": "model"'):
         read_tags(rows)
+
+
+def test_any_other_text_may_be_one_more_reference():
+    table = {"id": [1, 2], "reference": [DOG, CAT], "alternative": ["a pup walks", "a cat lies"]}
+    with pytest.raises(InputError, match="reference,alternative"):
+        read_references(table)
+    assert len(read_references(table, {"reference": "reference,alternative"}).texts) == 4
+    with pytest.raises(InputError, match="gt,extra"):
+        read_tags({"id": ["a", "b"], "gt": ["cat", "dog"], "extra": ["sky", "sea"]}, "truth")
+
+
+def test_the_predictions_are_no_rival_of_their_references(csv):
+    path = csv(f"id,reference,caption\n1,{DOG},{DOG}\n2,{CAT},zebra piano\n")
+    for references in (None, path):
+        assert score_captions(path, references, "ROUGE-L")["ROUGE-L"] == 0.5
+    path = csv("id,gt,tags\na,cat,cat\nb,dog,cat\n")
+    for truth in (None, path):
+        assert score_tags(path, truth, "P@1")["P@1"] == 0.5
+
+
+@pytest.mark.parametrize("name", ["source", "notes", "fold"])
+def test_yes_and_no_under_a_harmless_name(csv, name):
+    path = csv(f"id,tag,{name}\na,cat,yes\na,dog,no\nb,dog,yes\n")
+    with pytest.raises(InputError, match=f'"grade": "{name}"'):
+        read_tags(path, "truth")
+
+
+def test_a_flag_about_each_image_is_harmless(csv):
+    assert read_tags(csv("id,tag,is_valid\na,cat,1\na,sky,1\nb,dog,0\n"), "truth").values is None
+
+
+@pytest.mark.parametrize(
+    "fields", [{"id": "pictur"}, {"id": "picture,clip"}, {"skip": "second"}, {"reference": "gold"}]
+)
+def test_a_named_field_must_be_in_some_input(fields):
+    predicted = {"id": [1, 2], "picture": ["1.jpg", "2.jpg"], "prediction": [DOG, CAT]}
+    references = {1: [DOG], 2: [CAT]}
+    with pytest.raises(InputError, match=r"no input has the field .* 'picture'"):
+        score_captions(predicted, references, "ROUGE-L", fields=fields)
+    assert score_captions(predicted, references, "ROUGE-L", fields={"id": "picture"})["ROUGE-L"]
+
+
+@pytest.mark.parametrize("urls", [["x/a.jpg", ""], ["x/a.jpg", "x/a.jpg"]])
+def test_addresses_that_name_no_image(urls):
+    table = {"url": urls, "prediction": [DOG, CAT]}
+    with pytest.raises(InputError, match=r"""'url' .*"id": "row"""):
+        read_predictions(table)
+    assert read_predictions(table, {"id": "row"}).texts == [DOG, CAT]
+
+
+@pytest.mark.parametrize(
+    ("text", "field"),
+    [
+        ("id,tag,da\na,cat,ja\na,dog,nein\nb,cat,nein\nb,dog,ja\n", "da=ja"),
+        ("id,cat,dog\na,ja,nein\nb,nein,ja\n", "*=ja"),
+    ],
+)
+def test_the_user_names_the_word_for_yes(csv, text, field):
+    path, predicted = csv(text), {"a": ["cat"], "b": ["cat"]}
+    with pytest.raises(InputError) as error:
+        score_tags(predicted, path)
+    assert f'"grade": "{field}"' in str(error.value)
+    assert score_tags(predicted, path, "P@1", fields={"grade": field})["P@1"] == 0.5
+    with pytest.raises(InputError):
+        score_tags(predicted, path, "P@1", fields={"grade": field + "a"})
+
+
+def test_fields_of_the_records_in_a_cell():
+    predicted = {"a": [{"label": "dog", "p": 0.1}, {"label": "cat", "p": 0.9}], "b": []}
+    with pytest.raises(InputError, match='"score": "p"'):
+        read_tags(predicted)
+    assert read_tags(predicted, fields={"score": "p"}).values.tolist() == [0.1, 0.9]
+    ranked = read_tags({"a": [{"label": "dog", "rank": 2}, {"label": "cat", "rank": 1}]})
+    assert [ranked.vocabulary[tag] for tag in ranked.indices] == ["cat", "dog"]
+
+
+def test_a_path_reaches_into_a_printed_record(csv):
+    path = csv(f"id,caption,blip\n1,{DOG},{{'out': '{CAT}'}}\n")
+    with pytest.raises(InputError, match=r"blip\.out"):
+        read_predictions(path)
+    assert read_predictions(path, {"prediction": "blip.out"}).texts == [CAT]
+
+
+def test_percentages_and_dashes(csv):
+    assert read_tags(csv("id,tag,score\na,cat,10%\na,dog,95 %\n")).values.tolist() == [0.1, 0.95]
+    marks = read_tags(csv("id,cat,dog,sky\na,x,-,-\nb,-,x,-\n"), "truth")
+    assert marks.values.tolist() == [[1, 0, 0], [0, 1, 0]]
+    with pytest.raises(InputError, match="expected a number"):
+        read_tags(csv("id,cat,dog\na,1,-\nb,0,1\n"), "truth")
+
+
+def test_separators_without_quotes_in_the_last_column(csv):
+    path = csv("id,caption\n1,a dog, running\n2,a cat\n")
+    with pytest.raises(InputError, match='layout="unquoted"'):
+        read_predictions(path)
+    assert read_predictions(path, layout="unquoted").texts == ["a dog, running", "a cat"]
+
+
+def test_a_wide_table_with_both_sides(csv):
+    path = csv("id,true_cat,true_dog,pred_dog,pred_cat\na,1,0,0.1,0.9\nb,0,1,0.2,0.8\n")
+    assert score_tags(path, None, "P@1")["P@1"] == 0.5

@@ -10,6 +10,7 @@ from annoeval.io.table import Table
 from annoeval.records import is_file_name
 
 _SAMPLE = 20
+_FEW_LINES = 10
 _SHARD = re.compile(r"(?:^|[\W_])(?:rank|part|shard|chunk|refs?|references?)[\W_]*\d*$", re.I)
 
 
@@ -41,8 +42,11 @@ def _matches(document: Document[Folder]) -> bool:
 
 
 def _resembles(document: Document[Folder]) -> bool:
+    """More files than lines, or a few lines in files that are named as images are."""
     files = _texts(document.content)
-    return _could_be(document) and len(files) >= len(_lines(files[0]))
+    are_ids = all(file.stem.isdigit() or is_sure_id(file.stem) for file in files)
+    most = max(len(files), _FEW_LINES if are_ids else 0)
+    return _could_be(document) and len(_lines(files[0])) <= most
 
 
 def _read(document: Document[Folder]) -> Table:

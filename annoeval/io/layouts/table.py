@@ -5,7 +5,7 @@ import re
 from annoeval.io.cells import is_mark, is_number, is_sure_id
 from annoeval.io.layout import Document, Layout, unchanged
 from annoeval.io.table import Table, plain_name
-from annoeval.io.text import ONE_COLUMN, Text
+from annoeval.io.text import ONE_COLUMN, Header, Text
 
 
 def _top(text: Text) -> tuple[list[str], list[list[str]]]:
@@ -50,10 +50,16 @@ def _may_have_header(document: Document[Text]) -> bool:
     return is_name and any(plain_name(word) in document.known for word in words)
 
 
+def _header(document: Document[Text]) -> Header:
+    return document.header or Header(document.content.separator, document.content.first_full_row())
+
+
 def _read(document: Document[Text]) -> Table:
-    text = document.content
-    separator, start = document.header or (text.separator, text.first_full_row())
-    return text.table(separator, start, header=True)
+    return document.content.table(*_header(document), header=True)
+
+
+def _read_unquoted(document: Document[Text]) -> Table:
+    return document.content.unquoted_table(*_header(document))
 
 
 def _is_headless(document: Document[Text]) -> bool:
@@ -75,5 +81,6 @@ def _read_headless(document: Document[Text]) -> Table:
 LAYOUTS = (
     Layout("table", Text, _read, _has_header, resembles=_may_have_header),
     Layout("headless", Text, _read_headless, _is_headless, general=True),
+    Layout("unquoted", Text, _read_unquoted),
     Layout("table", Table, unchanged),  # Naming it rules out the layouts of particular sources.
 )

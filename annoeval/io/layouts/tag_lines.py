@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from annoeval.errors import InputError, option, some
-from annoeval.io.cells import is_number, is_sure_id, most
+from annoeval.io.cells import is_mark, is_number, is_sure_id, most
 from annoeval.io.layout import Document, Layout, line_table
 from annoeval.io.layouts.matrix import is_matrix_text
 from annoeval.io.table import Table
@@ -51,7 +51,8 @@ def _read_lists(document: Document[Text]) -> Table:
         if scores := [cell for cell in row[1:] if not cell.isalnum() and is_number(cell)]:
             raise InputError(
                 f"{text.source}, line {number}: cannot tell whether {scores[0]!r} is a score or a "
-                f"tag. If these are columns, pass {option('id-field', 1)}"
+                f"tag. If these are columns, pass {option('id-field', 1)}; if each line is one "
+                f"image's tags with no id, pass {option(document.layout_option, 'lines')}"
             )
     # One cell may join tags in another way, as in `1,sea;dog`. Then the tag reader splits it.
     joined = all(len(row) <= 2 for row in rows.values())
@@ -72,7 +73,9 @@ def _are_votes(rows: Iterable[list[str]]) -> bool:
 
 
 def _resembles_votes(document: Document[Text]) -> bool:
-    return most(len(row) > 1 and _are_votes([row]) for row in _head(document.content))
+    rows = _head(document.content)
+    are_marked = all(len(row) == 3 and is_mark(row[2]) for row in rows)  # `image,cat,yes`
+    return are_marked or most(len(row) > 1 and _are_votes([row]) for row in rows)
 
 
 def _read_votes(document: Document[Text]) -> Table:
@@ -82,19 +85,22 @@ def _read_votes(document: Document[Text]) -> Table:
             found = some([" ".join(row)])
             raise InputError(f"{text.source}, line {number}: expected `image tag score`: {found}")
         cells[number] = row[0], list(zip(row[1::2], row[2::2], strict=True))
-    if _counts_up(_head(text)):
-        given = f"{option('id-field', 1)} {option('prediction-field', 2)}"
-        raise InputError(
-            f"{text.source}: its third column may be ranks. Pass {given} with "
-            f"{option('rank-field', 3)} or {option('score-field', 3)}"
-        )
     return line_table(text, cells, "id", "value", header=False)
 
 
-def _counts_up(rows: list[list[str]]) -> bool:
-    """An image's first two lines end in 1 and 2."""
-    ends = [row[2:] for row in rows[:2]]
-    return ends == [["1"], ["2"]] and rows[0][0] == rows[1][0]
+def _counts_up(document: Document[Text]) -> bool:
+    """An image's first two lines end in 1 and 2, which may be ranks or scores."""
+    rows = _head(document.content)[:2]
+    return [row[2:] for row in rows] == [["1"], ["2"]] and rows[0][0] == rows[1][0]
+
+
+def _read_ranked(document: Document[Text]) -> Table:
+    text, rows = document.content, _rows(document.content)
+    for number, row in rows.items():
+        if len(row) != 3:
+            found = some([" ".join(row)])
+            raise InputError(f"{text.source}, line {number}: expected `image tag rank`: {found}")
+    return line_table(text, rows, "image_id", "tag", "rank")
 
 
 def _has_no_ids(document: Document[Text]) -> bool:
@@ -116,11 +122,12 @@ def _is_ram_output(document: Document[Text]) -> bool:
 
 
 def _is_votes(document: Document[Text]) -> bool:
-    return _are_votes(_head(document.content)) and not document.header
+    return _are_votes(_head(document.content)) and not document.header and not _counts_up(document)
 
 
 LAYOUTS = (
     Layout("id-lines", Text, _read_lists, _is_lists, ["tags"], general=True),
     Layout("tagvotes", Text, _read_votes, _is_votes, ["tags"], resembles=_resembles_votes),
+    Layout("ranked", Text, _read_ranked, tasks=["tags"], resembles=_counts_up),
     Layout("lines", Text, _read_lines, _is_ram_output, ["tags"], resembles=_has_no_ids),
 )
