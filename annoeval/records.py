@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from annoeval.backports import Self
-from annoeval.ragged import offsets_of, take_rows
+from annoeval.ragged import PackedTexts, offsets_of, take_rows
 from annoeval.reading import Reading
 
 ImageId = int | str
@@ -129,6 +129,8 @@ def _pick(cells: Any, positions: np.ndarray) -> Any:
         return None
     if isinstance(cells, np.ndarray):
         return cells[positions]
+    if isinstance(cells, PackedTexts):
+        return cells.take(positions)
     return list(map(cells.__getitem__, positions.tolist()))
 
 
@@ -138,7 +140,7 @@ class Captions(Annotations):
 
     PER_ANNOTATION: ClassVar[tuple[str, ...]] = ("texts",)
 
-    texts: list[str]
+    texts: list[str]  # A very large file's references are `PackedTexts`: use it as a Sequence.
 
     @classmethod
     def from_dict(cls, captions: Mapping[Any, Sequence[str]], source: str) -> "Captions":
@@ -147,7 +149,8 @@ class Captions(Annotations):
         return cls(source=source, ids=list(captions), texts=texts, offsets=offsets)
 
     def groups(self) -> list[list[str]]:
-        return [self.texts[start:stop] for start, stop in pairwise(self.offsets.tolist())]
+        texts = list(self.texts)
+        return [texts[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
     def to_dict(self) -> dict[ImageId, list[str]]:
         return dict(zip(self.ids, self.groups(), strict=True))

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Set
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from annoeval.errors import InputError, option, some
 from annoeval.io import gather, names
-from annoeval.io.cells import lists_in, shown
+from annoeval.io.cells import lists_in, may_hold_lists, shown
 from annoeval.io.limits import NESTING
 from annoeval.io.schema import Role
 from annoeval.io.table import Table
-from annoeval.ragged import offsets_of
+from annoeval.ragged import PackedTexts, offsets_of
 
 PREDICTION = Role("prediction", names.PREDICTED_CAPTIONS, names.CAPTIONS)
 REFERENCE = Role("reference", names.REFERENCES, names.CAPTIONS, several=True, adds=True)
@@ -20,8 +20,12 @@ REFERENCE = Role("reference", names.REFERENCES, names.CAPTIONS, several=True, ad
 
 def texts_in(table: Table, fields: list[str], role: Role) -> tuple[list[str], np.ndarray]:
     """The texts of all rows, and the offsets of each row's."""
+    stored = table.stored(fields[0])
+    is_packed = len(fields) == 1 and isinstance(stored, PackedTexts)
+    if is_packed and role is REFERENCE and not may_hold_lists(stored):
+        return cast(list[str], stored), np.arange(len(table) + 1)
     # A model may well write brackets, so its text is a list only where a table had to print one.
-    is_repr = str(table[fields[0]][0]).startswith("[{'")  # As `str` prints a pipeline's output.
+    is_repr = str(stored[0]).startswith("[{'")  # As `str` prints a pipeline's output.
     may_be_printed = role is REFERENCE or table.typed or is_repr
     columns = [lists_in(table, name, False) if may_be_printed else table[name] for name in fields]
     types = set(map(type, columns[0]))

@@ -7,7 +7,7 @@ from itertools import compress, pairwise
 from annoeval.errors import InputError, option, some
 from annoeval.io import names
 from annoeval.io.caption_cells import PREDICTION, texts_in
-from annoeval.io.cells import are_plain_words, is_blank, never_repeats
+from annoeval.io.cells import are_plain_words, has_repeats, is_blank, never_repeats
 from annoeval.io.choices import NO_SEPARATOR, Choices, as_typed
 from annoeval.io.printed import unprinted
 from annoeval.io.schema import Columns, Role
@@ -27,6 +27,8 @@ _DEEPEST = 5  # A record that lies deeper is offered whole.
 def check_rivals(columns: Columns, role: Role) -> None:
     """Refuse where a name says too little, and another column could hold the captions too."""
     chosen, table = columns[role.name], columns.table
+    if not (unknown := columns.rivals(role)):
+        return
     alike = _SENTENCES if columns.kinds(*chosen) & _SENTENCES else _SENTENCES | _WORDS
 
     def is_alike(name: str) -> bool:
@@ -36,7 +38,7 @@ def check_rivals(columns: Columns, role: Role) -> None:
         # Lists that also hold single words are tags or tokens.
         return bool(kinds & alike) and kinds & _LISTS <= alike
 
-    others = [path for name in columns.rivals(role) for path in _leaves(table, name)]
+    others = [path for name in unknown for path in _leaves(table, name)]
     rivals = list(filter(is_alike, others))
     if role.adds:
         rivals = [name for name in rivals if not _only_repeats(table, name, chosen, role)]
@@ -53,7 +55,7 @@ def _only_repeats(table: Table, name: str, chosen: list[str], role: Role) -> boo
 
 def _leaves(table: Table, name: str) -> list[str]:
     """The column itself or, if it holds records, the paths to their fields."""
-    first = next((cell for cell in table[name] if not is_blank(cell)), None)
+    first = next((cell for cell in table.stored(name) if not is_blank(cell)), None)
     if isinstance(first, str):
         first = unprinted(first)
     if isinstance(first, list) and first:
@@ -67,7 +69,7 @@ def _leaves(table: Table, name: str) -> list[str]:
 
 def check_unjoined(references: Captions, field: str) -> None:
     """Refuse a lone reference for each image that may be several in one cell."""
-    if len(references.texts) > len(references) or len(set(references.ids)) < len(references):
+    if len(references.texts) > len(references) or has_repeats(references.ids):
         return
     texts = [text.strip() for text in references.texts]
     if are_bracketed(texts) and all(", " in text for text in texts):

@@ -31,6 +31,7 @@ from annoeval.store.memory import paused_gc
 
 PREDICTIONS = Schema("captions", "predictions", "layout", (PREDICTION,), (REFERENCE,))
 REFERENCES = Schema("captions", "references", "reference-layout", (REFERENCE,), (PREDICTION,))
+_SLICE = 2**12
 
 
 def read_predictions(source: Any, choices: Choices = DEFAULTS) -> Captions:
@@ -170,6 +171,8 @@ def combined(
     adds = schema is REFERENCES
     if adds and not paired and all(part.positional for part in parts):
         length = max(map(_used_lines, parts))
+        if len(parts) == 1 and length == len(parts[0]):
+            return replace(parts[0], source=source)
         if any(len(part) < length for part in parts):
             sizes = ", ".join(f"{part.source} has {len(part):,}" for part in parts)
             raise InputError(f"files without ids need one line for each image, but {sizes}")
@@ -188,6 +191,16 @@ def _used_lines(part: Captions) -> int:
     return count
 
 
+def _extremes(texts: Sequence[str]) -> tuple[int, bool]:
+    """The greatest length, and whether any is blank. In slices, which packed texts unpack once."""
+    lengths, has_spaces = {1}, False
+    for start in range(0, len(texts), _SLICE):
+        part = texts[start : start + _SLICE]
+        lengths.update(map(len, part))
+        has_spaces = has_spaces or any(map(str.isspace, part))
+    return max(lengths), has_spaces or 0 in lengths
+
+
 def checked(captions: Captions, schema: Schema, choices: Choices = DEFAULTS) -> Captions:
     """Drop blank references, and hold every image to its count and the limits."""
 
@@ -200,7 +213,8 @@ def checked(captions: Captions, schema: Schema, choices: Choices = DEFAULTS) -> 
     texts = captions.texts
     if not len(captions):
         raise InputError(f"{captions.source} holds no captions")
-    if max(map(len, texts), default=0) > CAPTION_CHARACTERS:
+    longest, has_blanks = _extremes(texts)
+    if longest > CAPTION_CHARACTERS:
         long = offsets_from(np.array([len(text) > CAPTION_CHARACTERS for text in texts]))
         problem = f"a caption is over the limit of {CAPTION_CHARACTERS:,} characters"
         refuse(np.diff(long[captions.offsets]), problem)
@@ -219,7 +233,7 @@ def checked(captions: Captions, schema: Schema, choices: Choices = DEFAULTS) -> 
     if schema is PREDICTIONS:
         refuse(np.diff(captions.offsets) != 1, "expected one predicted caption")
         return captions
-    if not all(texts) or any(map(str.isspace, texts)):
+    if has_blanks:
         kept = [bool(text.strip()) for text in texts]
         offsets = offsets_from(np.array(kept, np.int64))[captions.offsets]
         captions = replace(captions, texts=list(compress(texts, kept)), offsets=offsets)

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from annoeval.errors import InputError, some
 from annoeval.io.printed import LIST_START, unprinted
 from annoeval.io.table import Table
+from annoeval.ragged import PackedTexts
 from annoeval.records import ImageId, is_file_name
 
 Where = Callable[[int], str]  # Names the place of a cell, for a message.
@@ -25,8 +27,10 @@ _DECIMAL_COMMA = r"[-+]?\d+,\d+([eE][-+]?\d+)?"
 _CODE = r"(?ai)0\d+|(?!\d+[a-z-]*$)(?=\D*\d)[\w./@-]{5,}"
 _JOINED_NUMBERS = r"[-+.\deE]+(?:(?: *[|;,] *| +)[-+.\deE]+)+"
 # `write_table` puts this before text that a spreadsheet would run.
-_APOSTROPHE = r"^'(?='*\s*[=+@-])"
+_APOSTROPHE = r"'(?='*\s*[=+@-])"
+_NOT_AS_TYPED = f"\n(?:{ERROR_CELL}|{_APOSTROPHE})"
 _SAMPLE = 100
+_BLOCK = 1000
 
 NUMBERS = frozenset({"flag", "whole", "real"})
 
@@ -59,11 +63,13 @@ def kinds_in(table: Table, name: str) -> frozenset[str]:
     That is a flag (yes or no), whole, real, file, word or text; "list of" one of those; a
     record; or an object, such as an image.
     """
-    filled = (cell for cell in table[name] if not is_blank(cell))
+    filled = (cell for cell in table.stored(name) if not is_blank(cell))
     return frozenset(filter(None, map(_kind_of, islice(filled, _SAMPLE))))
 
 
 def _kind_of(cell: Any, nested: bool = False) -> str | None:
+    if type(cell) is int:
+        return "flag" if cell in (0, 1) else "whole"
     if isinstance(cell, str) and not nested:
         cell = unprinted(cell)
     if isinstance(cell, Mapping):
@@ -71,7 +77,7 @@ def _kind_of(cell: Any, nested: bool = False) -> str | None:
     if is_list(cell) or isinstance(cell, Set):
         kinds = ("list" if nested else _kind_of(item, True) for item in cell)
         return next((f"list of {kind}" for kind in kinds), None)
-    if not np.isnan(value := _number(cell)):
+    if not isnan(value := _number(cell)):
         return "flag" if value in (0, 1) else "whole" if value.is_integer() else "real"
     if not isinstance(cell, str | os.PathLike):
         return "object"
@@ -99,6 +105,11 @@ def never_repeats(cells: Sequence[Any]) -> bool:
     return len(set(head)) == len(head) and (len(head) > 1 or head[0].count(" ") > 1)
 
 
+def has_repeats(cells: Sequence[Any]) -> bool:
+    """The first cells mostly settle it."""
+    return any(len(set(part)) < len(part) for part in (cells[:_SAMPLE], cells))
+
+
 def two_words(cells: Sequence[Any]) -> list[str]:
     """The words of a column that has at most two, as `ja` and `nein` are. If not, none."""
     words = sorted({str(cell).strip() for cell in cells if not is_blank(cell)})
@@ -121,24 +132,36 @@ def has_ticks(cells: Sequence[Any]) -> bool:
     return any(type(cell) is str and cell.lower() in _TICKS for cell in cells[:_SAMPLE])
 
 
-def _as_lines(cells: list[Any]) -> str:
-    """Each text cell after a line feed. One search of this is quicker than a look at each."""
-    try:
-        return "\n" + "\n".join(cells)
-    except TypeError:
-        return "\n" + "\n".join([cell for cell in cells if type(cell) is str])
+def _as_lines(cells: Sequence[Any]) -> Iterator[str]:
+    """Blocks with each text cell after a line feed. One search is quicker than a look at each."""
+    if isinstance(cells, PackedTexts):
+        yield from ("\n" + block.replace(cells.END, "\n") for block in cells.blocks)
+        return
+    for start in range(0, len(cells), _BLOCK):
+        block = cells[start : start + _BLOCK]
+        try:
+            yield "\n" + "\n".join(block)
+        except TypeError:
+            yield "\n" + "\n".join([cell for cell in block if type(cell) is str])
+
+
+def may_hold_lists(cells: Sequence[Any]) -> bool:
+    starts = ("\n[", "\n [", "([", "\n(", "\n{")
+    pairs = ((start, lines) for lines in _as_lines(cells) for start in starts)
+    return any(start[-1] in lines and start in lines for start, lines in pairs)
 
 
 def cells_in(table: Table, name: str) -> list[Any]:
     """A column's cells. In a typed table, a spreadsheet's error is refused."""
     cells = table[name]
-    text = _as_lines(cells) if table.typed else ""
-    for row, cell in enumerate(cells if "#" in text and "\n#" in text else ()):
+    blocks = (lines for lines in _as_lines(cells) if "#" in lines or "'" in lines)
+    if not table.typed or not any(re.search(_NOT_AS_TYPED, lines) for lines in blocks):
+        return cells
+    for row, cell in enumerate(cells):
         if re.fullmatch(ERROR_CELL, str(cell)):
             raise InputError(f"{table.where(row)}: {name!r} holds the spreadsheet error {cell}")
-    if "'" in text and "\n'" in text:
-        return [re.sub(_APOSTROPHE, "", cell) if type(cell) is str else cell for cell in cells]
-    return cells
+    escaped = re.compile(_APOSTROPHE).match
+    return [cell[1:] if type(cell) is str and escaped(cell) else cell for cell in cells]
 
 
 def as_id(cell: Any) -> ImageId | None:
@@ -207,7 +230,7 @@ def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> n
 def is_number(word: str) -> bool:
     """As typed in digits. NaN counts, so that it is refused as a number and not read as a tag."""
     word = word.strip().lower()
-    return word == "nan" or (word not in _MARKS and not np.isnan(_number(word)))
+    return word == "nan" or (word not in _MARKS and not isnan(_number(word)))
 
 
 def is_mark(word: str) -> bool:
@@ -233,9 +256,7 @@ def _number(cell: Any) -> float:
 def lists_in(table: Table, name: str, of_numbers: bool = True) -> list[Any]:
     """A column's cells, with lists and dicts that were printed as text turned back."""
     cells = cells_in(table, name)
-    text = _as_lines(cells)
-    starts = ("\n[", "\n [", "([", "\n(", "\n{")
-    if not any(start[-1] in text and start in text for start in starts):
+    if not may_hold_lists(cells):
         return cells
     found = [unprinted(cell, of_numbers) if type(cell) is str else cell for cell in cells]
     if any(new is not old for new, old in zip(found, cells, strict=True)):

@@ -19,6 +19,8 @@ def as_typed(separator: str) -> str:
 
 @dataclass(frozen=True)
 class Choices:
+    """The reading options, and what follows for reading from the other options."""
+
     fields: Mapping[str, str] = field(default_factory=dict)
     layout: str | None = None
     reference_layout: str | None = None

@@ -6,6 +6,7 @@ import re
 import sys
 from collections import deque
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -130,6 +131,21 @@ def _utf8(data: bytes, source: str) -> bytes:
 def read_text(path: Any) -> str:
     """The file's text, with "\\n" at the end of each line."""
     return _utf8(read_bytes(path), name_of(path, "")).decode()
+
+
+def load(path: Any, whole: bool = False) -> Any:
+    """A file's content, as `parse` gives it."""
+    source, suffix = name_of(path, ""), suffix_of(path)
+    with suppress(OSError, ValueError):  # `read_bytes` will say what is wrong.
+        if not whole and suffix == ".json" and Path(path).stat().st_size > json_text.HUGE:
+            import mmap
+
+            # To copy such a file into memory takes a third of the time that parsing it does.
+            with Path(path).open("rb") as file:
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if large := json_text.parse_large(memoryview(mapped), source):
+                return large
+    return parse(read_bytes(path), source, suffix, whole)
 
 
 def parse(data: bytes, source: str, suffix: str, whole: bool = False) -> Any:

@@ -1,21 +1,22 @@
 """From the rows of tables to images: ids, shards, repeated rows and COCO's list of images."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from annoeval.errors import InputError, option, options, some
-from annoeval.io.cells import ids_in
+from annoeval.io.cells import has_repeats, ids_in
 from annoeval.io.choices import BY_ROW
 from annoeval.io.ids import has_folder
 from annoeval.io.schema import Columns
 from annoeval.io.table import Table
 from annoeval.options import Several
-from annoeval.ragged import offsets_from, take_rows
+from annoeval.ragged import PackedTexts, offsets_from, take_rows
 from annoeval.reading import announce, sought_in
 from annoeval.records import Annotations, Captions, Ids
 
@@ -28,7 +29,7 @@ def row_ids(columns: Columns, /, separator: str | None = None, **more: Any) -> d
     table, keys = columns.table, columns["id"]
     return {
         "source": table.source,
-        "ids": ids_in(table, keys[0]) if keys else range(len(table)),
+        "ids": _ids(table, keys[0]) if keys else range(len(table)),
         "aliases": [ids_in(table, key, required=False) for key in keys[1:]],
         "columns": {name: table[column] for name, column in columns.kept.items()},
         "notes": (*table.notes, *columns.notes),
@@ -39,6 +40,12 @@ def row_ids(columns: Columns, /, separator: str | None = None, **more: Any) -> d
     }
 
 
+def _ids(table: Table, name: str) -> Sequence[Any]:
+    """Those of a file that lists its images only point to that list, so they may stay packed."""
+    stored = table.stored(name)
+    return stored if table.images and isinstance(stored, array) else ids_in(table, name)
+
+
 def by_image(rows: Rows, columns: Columns | None = None, *, adds: bool) -> Rows:
     """One entry for each image, in the order of the file's list of images, or else of its rows.
 
@@ -46,15 +53,22 @@ def by_image(rows: Rows, columns: Columns | None = None, *, adds: bool) -> Rows:
     """
     if columns and columns.table.images is not None:
         return _on_listed_images(rows if adds else by_image(rows, adds=False), columns, adds)
-    if rows.positional or len(ids := list(dict.fromkeys(rows.ids))) == len(rows):
+    if rows.positional or not has_repeats(rows.ids):
         return rows
-    owners = places(rows.ids, ids)
+    ids, owners = number_distinct(rows.ids)
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(owners), prepend=-1))
     aliases = [found for alias in rows.aliases if (found := _constant(alias, owners, firsts))]
     facts = {name: _fact(rows, name, owners, firsts) for name in rows.columns}
     images = Ids(source=rows.source, ids=ids, aliases=aliases, columns=facts)
     repeats = _repeats(rows, firsts[owners], adds)
     return _regroup(rows, images, np.where(repeats, -1, owners))
+
+
+def number_distinct(cells: Sequence[Any], dtype: type = np.int64) -> tuple[list[Any], np.ndarray]:
+    """The distinct cells as they first occur, and the place of each cell among those."""
+    known: defaultdict[Any, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(known.__getitem__, cells), dtype, len(cells))
+    return list(known), numbers
 
 
 def places(ids: Sequence[Any], images: Sequence[Any]) -> np.ndarray:
@@ -121,13 +135,12 @@ def if_several() -> str:
 
 def _regroup(rows: Rows, images: Ids, owners: np.ndarray) -> Rows:
     """Each image with the annotations of the rows that it owns, in their order."""
-    kept = np.flatnonzero(owners >= 0)
-    lengths = np.bincount(owners[kept], np.diff(rows.offsets)[kept], len(images))
-    items = {}
-    if len(kept) < len(owners) or np.any(owners[1:] < owners[:-1]):
-        positions, _ = take_rows(rows.offsets, kept[np.argsort(owners[kept], kind="stable")])
-        items = rows.items_at(positions)
-    offsets = offsets_from(lengths.astype(np.int64))
+    items, offsets = {}, rows.offsets
+    if np.any(owners < 0) or np.any(owners[1:] < owners[:-1]):
+        order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
+        positions, offsets = take_rows(offsets, order)
+        items, owners = rows.items_at(positions), owners[order]
+    offsets = offsets[offsets_from(np.bincount(owners, minlength=len(images)))]
     return replace(
         rows,
         ids=images.ids,
@@ -145,13 +158,14 @@ def _listed_images(columns: Columns) -> tuple[Ids, Table]:
     if not (own := listing.find(["id", "image_id"])):
         raise listing.error("an image needs an 'id'", "Add it")
     ids = ids_in(listing, own)
-    if len(set(ids)) < len(ids):  # Generated files list an image once for each caption.
+    if has_repeats(ids):  # Generated files list an image once for each caption.
         listing = listing.take(sorted(first_rows(ids).values()))
+        ids = ids_in(listing, own)
     keys = [own, *listing.find_all(["file_name", "open_images_id"])]
     kept = {name: column for name in columns.choices.keep if (column := listing.named(name))}
     return Ids(
         source=listing.source,
-        ids=ids_in(listing, own),
+        ids=ids,
         aliases=[ids_in(listing, key, required=False) for key in keys[1:]],
         columns={name: listing[column] for name, column in kept.items()},
     ), listing
@@ -213,10 +227,12 @@ def concatenated(parts: Sequence[Rows], source: str) -> Rows:
         cells = cells or [getattr(parts[0], name)]
         if len({each is None for each in cells}) > 1:
             raise InputError(f"{source}: some of these files have {name} and some have none")
-        if cells[0] is None or isinstance(cells[0], list):
-            items[name] = cells[0] and list(chain(*cells))
-        else:
+        if isinstance(cells[0], np.ndarray):
             items[name] = np.concatenate(cells)
+        elif all(isinstance(each, PackedTexts) for each in cells):
+            items[name] = PackedTexts.joined(cells)
+        else:
+            items[name] = None if cells[0] is None else list(chain(*cells))
     offsets = offsets_from(np.concatenate([np.diff(part.offsets) for part in parts]))
     return joined(parts, source, offsets=offsets, **items)
 

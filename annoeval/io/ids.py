@@ -1,9 +1,9 @@
 """Which prediction belongs to which image, however the two sides spell its id."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ _FOLDERS = 6  # The most folders that it may take to tell files of one name apar
 Column = Sequence[Any]
 
 
-@dataclass(frozen=True, eq=False)
-class Match:
+class Match(NamedTuple):
     positions: np.ndarray  # int64. For each expected image, its index among the predicted, or -1.
     notes: tuple[str, ...] = ()
 

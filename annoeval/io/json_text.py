@@ -2,19 +2,27 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any, NamedTuple, cast
 
 from annoeval.errors import InputError
 from annoeval.io.limits import NESTING
+from annoeval.io.names import IDS
 from annoeval.io.table import Table
+from annoeval.ragged import PackedTexts
 
-LARGE = 2**24  # Bytes. Below this, importing a faster parser costs more than it saves.
+LARGE = 2**21  # Bytes. Below this, importing a faster parser costs more than it saves.
+HUGE = 2**26  # Bytes. Above this, columns are packed.
 PIECE = 2**16  # Bytes. Small pieces stay in the processor's cache.
 _MOST_FIELDS = 200
-_FIRST_KEY = re.compile(rb'\s*\[\s*(\{\s*"[^"]*")')
-_TWO_LINES = re.compile(rb"\s*\{[^\n]*\}[ \t]*\n\s*\{")
-_TOO_DEEP = re.compile(rb'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){%d}' % (NESTING + 1))
+_FIRST_KEY = rb'\s*\[\s*(\{\s*"[^"]*")'
+_TWO_LINES = rb"\s*\{[^\n]*\}[ \t]*\n\s*\{"
+_TOO_DEEP = rb'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){%d}' % (NESTING + 1)
+
+Bytes = bytes | memoryview
 
 
 class NotRecords(ValueError):
@@ -24,7 +32,7 @@ class NotRecords(ValueError):
 def parse_json(data: bytes, source: str) -> Any:
     """One JSON value, or the list of the values on each line. `data` is UTF-8."""
     try:
-        if _TOO_DEEP.match(data):
+        if re.match(_TOO_DEEP, data):
             raise RecursionError
         return _parse(data.decode(), source)
     except RecursionError:
@@ -64,72 +72,137 @@ def _parse(text: str, source: str) -> Any:
     return values
 
 
-def parse_large(data: bytes, source: str) -> Table | dict[str, Table] | None:
+def parse_large(data: Bytes, source: str) -> Table | dict[str, Table] | None:
     """Records as a Table, also within COCO's layout. None leaves `data` to the ordinary parser."""
-    import msgspec
-
+    packs = len(data) > HUGE
     try:
-        if _FIRST_KEY.match(data) or _TWO_LINES.match(data[: 2**20]):
-            return _table(record_pieces(data), source)
-        parts = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+        if re.match(_FIRST_KEY, data) or _are_lines(data):
+            return _table(data, source, packs)
+        if not re.search(b'"annotations"', data):
+            return None
+        parts = _parts(data)
         if not {"images", "annotations"} <= parts.keys():
             return None
         names = [name for name in ("images", "annotations", "categories") if name in parts]
-        return {name: _table(record_pieces(parts[name]), f"{source}, {name}") for name in names}
+        return {name: _table(parts[name], f"{source}, {name}", packs) for name in names}
     except (ValueError, RecursionError):
         return None
 
 
 def in_pieces(data: bytes, size: int) -> Iterator[Any]:
     """A list of records, or an object with its `results`, as values that each hold a few."""
-    import msgspec
-
-    if not re.match(rb"\s*\{", data) or _TWO_LINES.match(data[: 2**20]):
-        yield from record_pieces(data, size)
+    if not re.match(rb"\s*\{", data) or _are_lines(data):
+        yield from (piece.records() for piece in _pieces(data, size))
         return
-    try:
-        parts = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
-        results = parts.pop("results")
-        rest = {key: msgspec.json.decode(value) for key, value in parts.items()}
-    except (KeyError, msgspec.MsgspecError, RecursionError) as error:
-        raise NotRecords from error
-    for records in record_pieces(results, size):
-        yield {**rest, "results": records}
+    if "results" not in (parts := _parts(data)):
+        raise NotRecords
+    results = parts.pop("results")
+    rest = {key: _decoded(value) for key, value in parts.items()}
+    for piece in _pieces(results, size):
+        yield {**rest, "results": piece.records()}
 
 
-def record_pieces(data: Any, size: int | None = None) -> Iterator[list[Any]]:
-    """The records of a list, or of lines, a few at a time."""
+def _are_lines(data: Bytes) -> bool:
+    start = bytes(data[: 2**20])
+    return b"\n" in start and bool(re.match(_TWO_LINES, start))
+
+
+def _decoded(data: Bytes, kind: Any = Any, lines: bool = False) -> Any:
     import msgspec
 
-    decoder, view = msgspec.json.Decoder(), memoryview(data)
-    if re.match(rb"\s*\{", view) and not _TWO_LINES.match(view[: 2**20]):
+    decoder = msgspec.json.Decoder(kind)
+    try:
+        return decoder.decode_lines(data) if lines else decoder.decode(data)
+    except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
+        raise NotRecords from error
+
+
+def _parts(data: Bytes) -> dict[str, memoryview]:
+    """An object's values, not yet parsed."""
+    import msgspec
+
+    return {key: memoryview(raw) for key, raw in _decoded(data, dict[str, msgspec.Raw]).items()}
+
+
+class _Piece(NamedTuple):
+    """Some records: a list of them, or else one on each line."""
+
+    data: Bytes
+    is_list: bool
+
+    def records(self, kind: Any = Any) -> list[Any]:
+        found = _decoded(self.data, list[kind]) if self.is_list else _decoded(self.data, kind, True)
+        return cast(list[Any], found)
+
+
+def _pieces(data: Bytes, size: int) -> Iterator[_Piece]:
+    view = memoryview(data)
+    if re.match(rb"\s*\{", view) and not _are_lines(view):
         raise NotRecords
     # Cut where a record seems to start. A piece that is cut anywhere else fails to parse.
-    first = _FIRST_KEY.match(view)
+    first = re.match(_FIRST_KEY, view)
     boundary = re.compile(rb",\s*(?=%b)" % re.escape(first[1]) if first else rb"\n")
     start = first.start(1) if first else 0
     while start < len(view):
-        cut = boundary.search(view, start + (size or PIECE))
-        piece = view[start : cut.start() if cut else len(view)]
-        try:
-            if first:
-                yield decoder.decode(b"[" + piece + (b"]" if cut else b""))
-            else:
-                yield decoder.decode_lines(piece)
-        except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
-            raise NotRecords from error
+        cut = boundary.search(view, start + size)
+        piece: Bytes = view[start : cut.start() if cut else len(view)]
+        if first:
+            piece = b"".join([b"[", piece, b"]" if cut else b""])
+        yield _Piece(piece, is_list=bool(first))
         start = cut.end() if cut else len(view)
 
 
-def _table(pieces: Iterable[list[Any]], source: str) -> Table:
-    columns: dict[str, list[Any]] = {}
-    count = 0
-    for records in pieces:
-        piece = Table.of_records(records, source)
-        if len(columns.keys() | piece.names) > _MOST_FIELDS:
-            raise NotRecords
-        columns |= {name: [None] * count for name in piece.names if name not in columns}
-        for name, cells in columns.items():
-            cells += piece[name] if name in piece.names else [None] * len(piece)
-        count += len(piece)
+def _table(data: Bytes, source: str, packs: bool) -> Table:
+    columns: dict[str, Sequence[Any]] = {}
+    record, count = _record_type([]), 0
+    for piece in _pieces(data, PIECE):
+        try:
+            records = piece.records(record)
+        except NotRecords:  # Perhaps it has fields that no earlier record had.
+            names = list(dict.fromkeys([*columns, *_field_names(piece.records(), source)]))
+            if len(names) > _MOST_FIELDS:
+                raise
+            columns = {name: columns.get(name) or [None] * count for name in names}
+            record = _record_type(names)
+            records = piece.records(record)
+        for name, field in zip(columns, record.__struct_fields__, strict=True):
+            columns[name] = _extended(columns[name], list(map(attrgetter(field), records)), packs)
+        count += len(records)
     return Table.of_columns(columns, source, unit="record")
+
+
+def _field_names(records: list[Any], source: str) -> Sequence[str]:
+    table = Table.of_records(records, source)
+    are_numbers = all(isinstance(table[name][0], int | float | None) for name in table.names)
+    if are_numbers and not table.find(IDS):  # Scores by tag, whose keys are no fields.
+        raise NotRecords
+    return table.names
+
+
+def _record_type(names: list[str]) -> Any:
+    """Objects with just these fields, which are made twice as fast as dicts."""
+    import msgspec
+
+    fields = {f"field{at}": name for at, name in enumerate(names)}
+    defaults = [(field, Any, None) for field in fields]
+    return msgspec.defstruct(
+        "Record", defaults, rename=fields, forbid_unknown_fields=True, gc=False
+    )
+
+
+def _extended(column: Any, cells: list[Any], packs: bool) -> Sequence[Any]:
+    """If it `packs`, a column stays packed for as long as all its cells are texts, or all ints."""
+    if not cells:
+        return cast(Sequence[Any], column)
+    if packs and not column:
+        column = PackedTexts() if isinstance(cells[0], str) else array("q")
+    with suppress(TypeError, OverflowError):
+        if isinstance(column, PackedTexts):
+            column.extend(cells)
+            return column
+        if isinstance(column, array) and set(map(type, cells)) == {int}:
+            column.fromlist(cells)
+            return column
+    unpacked = column if isinstance(column, list) else list(column)
+    unpacked += cells
+    return unpacked

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
@@ -19,15 +19,20 @@ class Folder(tuple[Path, ...]):
     """The files of a folder or a pattern. Unless a layout takes them together, they are shards."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Document(Generic[Content]):
     """One input: a `Text`, a `Table`, a `Folder`, or a dict or list from JSON or from Python."""
 
-    source: str
-    content: Content
-    task: str
-    known: frozenset[str]  # The plain names of the task's fields, and the user's.
-    layout_option: str = "layout"  # The option that names this input's layout.
+    def __init__(
+        self,
+        source: str,
+        content: Content,
+        task: str,
+        known: frozenset[str],
+        layout_option: str = "layout",
+    ) -> None:
+        self.source, self.content, self.task = source, content, task
+        self.known = known  # The plain names of the task's fields, and the user's.
+        self.layout_option = layout_option  # The option that names this input's layout.
 
     @cached_property
     def header(self) -> Header | None:

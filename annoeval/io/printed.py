@@ -6,6 +6,7 @@ from ast import literal_eval
 from contextlib import suppress
 from typing import Any
 
+_BRACKETS = frozenset("[({")
 _NULL = r"(?:None|null|nan)\b"
 LIST_START = r"""\s*(?:\[\s*(?:\]\s*$|["'{\[(]|np\.)|\(['"].*['"],?\)$|\{\s*["'}])"""
 _NUMBER_LIST = r"\s*(?:tensor\(|array\()?[\[(]([-+\d\s.,eE]+)[\])]\)?\s*"
@@ -17,7 +18,7 @@ _STRING_LIST = rf"\s*(?:array\()?({_STRINGS})(?:,\s*dtype=[^()]*\)|\))?\s*"
 
 def unprinted(text: str, of_numbers: bool = True) -> Any:
     """The list or dict that was printed as `text`, or else `text` itself."""
-    if not any(mark in text[:8] for mark in "[({"):
+    if _BRACKETS.isdisjoint(text[:8]):
         return text
     if text.startswith(('["', '[{"', '{"')):
         with suppress(ValueError, RecursionError):

@@ -15,10 +15,8 @@ from annoeval.io.files import (
     files_in,
     is_path,
     is_paths,
+    load,
     name_of,
-    parse,
-    read_bytes,
-    suffix_of,
 )
 from annoeval.io.layout import Document, Folder, Layout
 from annoeval.io.layouts import layouts_of
@@ -36,18 +34,15 @@ class Reader:
 
     def __init__(self, schema: Schema, choices: Choices) -> None:
         self.schema, self.choices, self.known = schema, choices, schema.known(choices)
-        self.layouts = list(layouts_of(schema.task))
+        self.added: list[Layout] = []  # Another package's layout, if the user names one.
         self.option = schema.layout_option
         self.named = choices.layout_for(self.option) if self.option else None
-        built_in = {SHARDS, *(layout.name for layout in self.layouts)}
-        if self.option and self.named and self.named not in built_in:
-            if not isinstance(added := plugins.load(PLUGINS, self.named), Layout):
-                given = option(self.option, self.named)
-                known = built_in.union(plugins.offered(PLUGINS))
-                raise InputError(
-                    f"{given} is no layout here. Choose from {', '.join(sorted(known))}"
-                )
-            self.layouts.append(added._replace(name=self.named))
+        if self.option and self.named:
+            self.added = _added_layouts(schema.task, self.option, self.named)
+
+    def _layouts(self, kind: type) -> list[Layout]:
+        added = (layout for layout in self.added if issubclass(kind, layout.takes))
+        return [*layouts_of(self.schema.task, kind), *added]
 
     def tables(self, source: Any) -> Iterator[Table]:
         """A table for each shard that has rows."""
@@ -79,9 +74,7 @@ class Reader:
         """Each file, folder or object to read, with what follows `#` in its path."""
         if is_paths(source):
             found = [item for path in source for item in self.items(path)]
-            together = any(
-                each.takes is Folder and each.name == self.named for each in self.layouts
-            )
+            together = self.named and any(one.name == self.named for one in self._layouts(Folder))
             if together and all(isinstance(item, Path) for item, _ in found):
                 return [(self.document(self.name(source), Folder(source)), "")]
             return found
@@ -105,7 +98,7 @@ class Reader:
         if isinstance(item, Document):
             content = item.content
         elif is_path(item):
-            content = parse(read_bytes(item), source, suffix_of(item), whole)
+            content = load(item, whole)
         else:
             content = _content_of(item, source)
         if isinstance(content, Sheets):
@@ -148,7 +141,7 @@ class Reader:
             raise InputError(f"{error}, or if it is all in the last column, pass {fix}") from None
 
     def _layout(self, document: Document[Any]) -> Layout | None:
-        layouts = [each for each in self.layouts if isinstance(document.content, each.takes)]
+        layouts = self._layouts(type(document.content))
         for layout in (each for each in layouts if each.name == self.named):
             # A layout of text checks each line. Any other relies on the keys that it matched.
             tests = filter(None, (layout.matches, layout.resembles))
@@ -173,7 +166,7 @@ class Reader:
     def _unknown(self, document: Document[Any]) -> InputError:
         content = document.content
         start = some(content.head[:1] if isinstance(content, Text) else [content])
-        fitting = [each.name for each in self.layouts if isinstance(content, each.takes)]
+        fitting = [each.name for each in self._layouts(type(content))]
         fix = ""
         if self.option and fitting:
             fix = f". If it is one of {', '.join(fitting)}, pass {option(self.option, 'NAME')}"
@@ -213,12 +206,21 @@ class Reader:
         return self.picked(replace(table, notes=(*table.notes, note)), table.by_split)
 
 
+def _added_layouts(task: str, flag: str, name: str) -> list[Layout]:
+    built_in = {SHARDS, *(layout.name for layout in layouts_of(task))}
+    if name in built_in:
+        return []
+    if not isinstance(added := plugins.load(PLUGINS, name), Layout):
+        known = ", ".join(sorted(built_in.union(plugins.offered(PLUGINS))))
+        raise InputError(f"{option(flag, name)} is no layout here. Choose from {known}")
+    return [added._replace(name=name)]
+
+
 def reusable(path: str) -> Any:
     """A source that can be read several times, which a pipe cannot."""
     if path != "-" and (not os.path.exists(path) or Path(path).is_file() or Path(path).is_dir()):  # noqa: PTH110
         return path
-    source = name_of(path, "")
-    return Document(source, parse(read_bytes(path), source, suffix_of(path)), "", frozenset())
+    return Document(name_of(path, ""), load(path), "", frozenset())
 
 
 def _is_empty(content: object) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from annoeval.errors import InputError, option, options, some
@@ -9,7 +10,7 @@ from annoeval.io import names
 from annoeval.io.cells import are_plain_words, counts_rows, is_blank, kinds_in, never_repeats
 from annoeval.io.choices import BY_ROW, Choices
 from annoeval.io.files import natural_key
-from annoeval.io.table import Table, plain_name
+from annoeval.io.table import Table, plain_name, plain_names
 from annoeval.reading import Reading, announce
 
 _ID_KINDS = frozenset({"flag", "whole", "file", "word", "text"})
@@ -42,13 +43,17 @@ class Schema(NamedTuple):
     def known(self, choices: Choices) -> frozenset[str]:
         """The plain names that show a row to be a header."""
         roles = self.roles + self.others
-        found = [name for role in roles for name in (*role.own, *role.neutral, *role.spare)]
-        numbered = [f"{name}{number}" for name in found for number in ("0", "1", "01")]
+        usual = tuple(name for role in roles for name in (*role.own, *role.neutral, *role.spare))
         # Numbers for the other side's columns say nothing of this side's header.
         theirs = {role.name for role in self.others} - {role.name for role in self.roles}
         given = [name for name in choices.names() if not name.isdecimal()]
-        plain = frozenset(map(plain_name, [*self.ids, *found, *given, *choices.names(theirs)]))
-        return plain.union(name.replace("_", "") for name in numbered)
+        named = map(plain_name, [*given, *choices.names(theirs)])
+        return _with_numbers(usual).union(plain_names(tuple(self.ids)), named)
+
+
+@cache
+def _with_numbers(usual: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(name + end for name in plain_names(usual) for end in ("", "0", "1", "01"))
 
 
 def _words(name: str) -> set[str]:
@@ -69,6 +74,7 @@ class Columns:
         self.neutral: set[str] = set()  # The roles that went to a neutral name.
         self.found = set(table.had)  # Names that the user gave, and that the input has.
         self.notes: list[str] = []
+        self._kinds: dict[str, frozenset[str]] = {}
         self.kept = {name: column for name in choices.keep if (column := table.named(name))}
         aside = {*self._listed(self.fields.get("skip", "")), *self.kept.values()}
         self.free = [name for name in table.names if name not in aside]
@@ -77,7 +83,10 @@ class Columns:
         return self.roles.get(role, [])
 
     def kinds(self, *columns: str) -> frozenset[str]:
-        return frozenset().union(*(kinds_in(self.table, name) for name in columns))
+        for name in columns:
+            if name not in self._kinds:
+                self._kinds[name] = kinds_in(self.table, name)
+        return frozenset().union(*map(self._kinds.__getitem__, columns))
 
     def assign(self, role: str, columns: Sequence[str]) -> list[str]:
         if columns:
@@ -158,7 +167,7 @@ class Columns:
     @staticmethod
     def _groups(usual: Iterable[str], columns: Iterable[str]) -> list[list[str]]:
         """The columns with these names. `caption`, `caption_1` and `caption_2` are one group."""
-        stems = set(map(plain_name, usual))
+        stems = plain_names(tuple(usual))
         groups: dict[str, list[str]] = {}
         for name in columns:
             if (stem := plain_name(name).rstrip("0123456789")) in stems:
@@ -201,7 +210,9 @@ class Columns:
 
     def _only_counts_rows(self, name: str) -> bool:
         """An `id` or `index` of 0, 1, 2, beside an unknown column with a name for each row."""
-        if name not in self.table.find_all(names.WEAK_IDS) or not counts_rows(self.table[name]):
+        if name not in self.table.find_all(names.WEAK_IDS) or not counts_rows(
+            self.table.stored(name)
+        ):
             return False
         # Real ids often run from 1 too, so only file names cast doubt on them.
         rivals = {"word", "file"} if plain_name(name) in ("index", "idx") else {"file"}
@@ -254,6 +265,8 @@ class Columns:
 
     def unknown(self) -> list[str]:
         """The unused columns that might have been meant to fill a role."""
+        if not self.free:
+            return []
         others = [name for role in self.schema.others for name in role.own]
         accounted = {name for group in self._groups(others, self.free) for name in group}
         accounted.update(self.table.find_all([*names.HARMLESS, *names.INDEXES, *self.schema.ids]))
@@ -269,7 +282,7 @@ class Columns:
         return outputs | titles
 
     def _holds_outputs(self, name: str) -> bool:
-        kinds, cells = self.kinds(name), self.table[name]
+        kinds, cells = self.kinds(name), self.table.stored(name)
         if any(kind.startswith("list") for kind in kinds):
             return True
         return never_repeats(cells) and bool(kinds - {"word", "file"} or are_plain_words(cells))

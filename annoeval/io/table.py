@@ -23,13 +23,19 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
+@lru_cache(maxsize=256)
+def plain_names(names: tuple[str, ...]) -> dict[str, int]:
+    """Each distinct plain name, with its place among them."""
+    return {name: at for at, name in enumerate(dict.fromkeys(map(plain_name, names)))}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """`table[name]` is a list of cells, fetched on first use. An absent cell is None."""
 
     source: str
     names: Sequence[str]
-    fetch: Callable[[str], list[Any]]
+    fetch: Callable[[str], Sequence[Any]]
     numbers: Sequence[Any]  # What each row is called in its source: usually a number from 1.
     unit: str = "row"
     typed: bool = False  # Every cell is text as someone typed it: CSV and spreadsheets.
@@ -48,11 +54,11 @@ class Table:
     notes: tuple[str, ...] = ()
     # Those of the names that the user gave which it had when it was read, before any reshaping.
     had: frozenset[str] = frozenset()
-    _fetched: dict[str, list[Any]] = field(default_factory=dict, init=False, repr=False)
+    _fetched: dict[str, Sequence[Any]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of_columns(
-        cls, columns: Mapping[str, list[Any]], source: str, numbers: Any = None, **how: Any
+        cls, columns: Mapping[str, Sequence[Any]], source: str, numbers: Any = None, **how: Any
     ) -> "Table":
         lengths = {len(cells) for cells in columns.values()}
         if len(lengths) > 1:
@@ -108,6 +114,12 @@ class Table:
         return len(self.numbers)
 
     def __getitem__(self, name: str) -> list[Any]:
+        if not isinstance(cells := self.stored(name), list):
+            cells = self._fetched[name] = list(cells)
+        return cells
+
+    def stored(self, name: str) -> Sequence[Any]:
+        """A column as it is held: of a very large file, an `array` of ints or `PackedTexts`."""
         if name not in self._fetched:
             fetch = self.fetch if name in self._names else self._derived
             self._fetched[name] = fetch(name)
@@ -149,7 +161,7 @@ class Table:
 
     def find_all(self, synonyms: Iterable[str]) -> list[str]:
         """The columns with any of these names, whatever their case and punctuation, best first."""
-        rank = {name: i for i, name in enumerate(dict.fromkeys(map(plain_name, synonyms)))}
+        rank = plain_names(tuple(synonyms))
         found = [name for name in self.names if plain_name(name) in rank]
         return sorted(found, key=lambda name: rank[plain_name(name)])
 
@@ -179,10 +191,11 @@ class Table:
 
     def with_columns(self, columns: Mapping[str, list[Any]]) -> "Table":
         """A table with these columns added or replaced."""
-        names = list(dict.fromkeys([*self.names, *columns]))
-        return replace(
-            self, names=names, fetch=lambda name: columns[name] if name in columns else self[name]
-        )
+
+        def fetch(name: str) -> Sequence[Any]:
+            return columns[name] if name in columns else self.stored(name)
+
+        return replace(self, names=list(dict.fromkeys([*self.names, *columns])), fetch=fetch)
 
 
 def _inside(cell: Any, key: str) -> Any:

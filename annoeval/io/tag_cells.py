@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ _SCORED_TAG = (
 # What `web 2.0` lacks: a mark before the number, a number below 1, or many decimals.
 _SURE_SCORE = r"[,:=(] ?-?\d*\.\d|(?<!\d)0?\.\d|\.\d{3}"
 _CHINESE = re.compile("[\u4e00-\u9fff]")
+
+
+class Scored(NamedTuple):
+    """A cell that a layout has taken apart already."""
+
+    tags: Sequence[Any]
+    scores: Sequence[Any]
 
 
 def separator_of(
@@ -129,6 +136,8 @@ def _scored(text: str) -> list[tuple[str, str]] | None:
 
 def unwrap(cell: Any, separator: str | None) -> Cell:
     """Raises LookupError with what was expected."""
+    if isinstance(cell, Scored):
+        return cell
     if isinstance(cell, str):
         parts = cell.split(separator) if separator else [cell]
         return [tag for part in parts if (tag := part.strip())], None

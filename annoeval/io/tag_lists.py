@@ -1,9 +1,8 @@
 """Tables that name their tags in cells: a row for each tag, or a list for each image."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress, count
+from itertools import chain, compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,7 +41,11 @@ def tag_cells(columns: Columns, role: str) -> list[Any]:
 
 def find_separator(columns: Columns, role: str, cells: list[Any]) -> str | None:
     table = columns.table
-    texts = {cell.strip() for cell in {cell for cell in cells if type(cell) is str}}
+    try:
+        distinct: Iterable[Any] = set(cells)
+    except TypeError:  # Some are lists.
+        distinct = cells
+    texts = {cell.strip() for cell in distinct if type(cell) is str}
     if table.separator and not columns.choices.separator:
         return separator_of(texts, table.separator, table.source, False, lambda: True)
 
@@ -116,13 +119,13 @@ def _own_scores(table: Table, found: list[Cell]) -> list[Any] | None:
 
 def _scores_beside(columns: Columns, fields: list[str], offsets: np.ndarray) -> list[Any]:
     """A score for each tag, from a column of numbers, of lists, or of numbers joined as text."""
-    table, lengths = columns.table, np.diff(offsets).tolist()
+    table, lengths = columns.table, np.diff(offsets)
     role = next(role for role, own in columns.roles.items() if own == fields)
     cells = tag_cells(columns, role)
-    if max(lengths, default=0) <= 1 and not any(map(is_list, cells[:100])):
-        return list(compress(cells, lengths))
+    if lengths.max(initial=0) <= 1 and not any(map(is_list, cells[:100])):
+        return cells if lengths.all() else list(compress(cells, lengths.tolist()))
     scores: list[Any] = []
-    for row, (cell, length) in enumerate(zip(cells, lengths, strict=True)):
+    for row, (cell, length) in enumerate(zip(cells, lengths.tolist(), strict=True)):
         if isinstance(cell, str):
             mark = next((mark for mark in "|;," if mark in cell and length > 1), None)
             cell = cell.split(mark)
@@ -177,13 +180,12 @@ def _vocabulary(rows: TagRows) -> tuple[Sequence[Any], np.ndarray]:
             size = len(rows.vocabulary)
             raise InputError(f"{rows.source} has {size:,} labels, from 0, but uses {some(beyond)}")
         return rows.vocabulary, np.array(rows.tags, np.int32)
-    places: defaultdict[Any, int] = defaultdict(count().__next__)
-    indices = np.fromiter(map(places.__getitem__, rows.tags), np.int32, len(rows.tags))
-    spelt = [tag.strip() if type(tag) is str else tag for tag in places]
+    distinct, indices = gather.number_distinct(rows.tags, np.int32)
+    spelt = [tag.strip() if type(tag) is str else tag for tag in distinct]
     if "" in spelt:
         image = rows.ids[row_numbers(rows.offsets)[np.argmax(indices == spelt.index(""))]]
         raise InputError(f"{rows.source}, image {image!r}: expected a tag, found a blank")
-    if spelt == list(places) and len(set(map(type, spelt))) <= 1:
+    if spelt == distinct and len(set(map(type, spelt))) <= 1:
         return spelt, indices
     merged = {tag: at for at, tag in enumerate(dict.fromkeys(map(str, spelt)))}  # 7 is " 7".
     return list(merged), np.array([merged[str(tag)] for tag in spelt], np.int32)[indices]

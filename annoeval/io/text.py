@@ -6,7 +6,6 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -33,11 +32,11 @@ class Header(NamedTuple):
     line: int  # From 0.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Text:
-    source: str
-    data: bytes  # UTF-8, with no byte-order mark, and "\n" at the end of a line.
-    suffix: str = ""
+    """`data` is UTF-8, with no byte-order mark, and "\\n" at the end of a line."""
+
+    def __init__(self, source: str, data: bytes, suffix: str = "") -> None:
+        self.source, self.data, self.suffix = source, data, suffix
 
     def lines(self) -> list[str]:
         """Blank ones too. Only a line feed ends a line: captions may hold U+2028 and the like."""
@@ -156,13 +155,15 @@ def _table(rows: Iterator[list[str]], source: str, skipped: int, header: bool) -
     top = head.pop(0) if header else []
     width = len(top) if header else max(map(len, head))
     columns: list[list[Any]] = [[] for _ in range(width)]
-    numbers = array("q")
-    rows, number = chain(head, rows), skipped + (2 if header else 1)
-    while batch := list(islice(rows, 2000)):
+    numbers: list[Sequence[int]] = []
+    number = first = skipped + (2 if header else 1)
+    rows = chain(head, rows)
+    while batch := list(islice(rows, 1000)):
         kept: Sequence[int] = range(number, number + len(batch))
         number += len(batch)
-        cells = list(zip(*batch, strict=False))
         even = set(map(len, batch)) == {width}
+        flat = list(chain.from_iterable(batch))
+        cells: list[Any] = [flat[column::width] for column in range(width)]
         if not even or not all(map(str.strip, cells[0])) or (header and top[0] in cells[0]):
             rows_kept = {
                 at: _fit(row, width, f"{source}, row {at}")
@@ -170,15 +171,26 @@ def _table(rows: Iterator[list[str]], source: str, skipped: int, header: bool) -
                 if _filled(row) and row != top
             }
             kept, cells = list(rows_kept), list(zip(*rows_kept.values(), strict=True))
-        numbers.extend(kept)
+        numbers.append(kept)
         for column, more in zip(columns, cells, strict=False):
-            column.extend(more)
+            column.extend(_shared(more))
     if header:
         pairs = enumerate(zip(_column_names(top), columns, strict=True), 1)
         named = {name or f"column {i}": cells for i, (name, cells) in pairs if name or any(cells)}
     else:
         named = {str(i): cells for i, cells in enumerate(filter(any, columns), 1)}
-    return Table.of_columns(named, source, numbers, typed=True, header=header)
+    all_kept = sum(map(len, numbers)) == number - first
+    places = range(first, number) if all_kept else array("q", chain(*numbers))
+    return Table.of_columns(named, source, places, typed=True, header=header)
+
+
+def _shared(cells: Sequence[Any]) -> Iterable[Any]:
+    """Where ids or tags repeat, one object for each: less memory, and quicker passes over it."""
+    sample = cells[:_HEAD_LINES]
+    if len(set(sample)) > len(sample) // 2:
+        return cells
+    known: dict[Any, Any] = {}
+    return map(known.setdefault, cells, cells)
 
 
 def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

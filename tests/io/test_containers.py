@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from annoeval.errors import InputError
 from annoeval.io import json_text, limits
 from annoeval.io.write import check_output, write_table
+from annoeval.ragged import PackedTexts
 from tests.support.reading import read_both, read_predictions, read_references
 
 TYPED = {"001": ["None"], "2": ["N/A"], "3": ['a café; "big", old | new']}
@@ -113,7 +114,9 @@ def test_the_limit_on_unpacked_size(save, monkeypatch):
 
 
 @pytest.mark.parametrize("layout", ["list", "lines", "coco"])
-def test_large_json_is_read_in_pieces(save, monkeypatch, layout):
+@pytest.mark.parametrize("huge", [0, 10**6])
+def test_large_json_is_read_in_pieces(save, monkeypatch, layout, huge):
+    monkeypatch.setattr(json_text, "HUGE", huge)
     monkeypatch.setattr(json_text, "LARGE", 0)
     monkeypatch.setattr(json_text, "PIECE", 100)
     records = [{"image_id": i // 2, "caption": f'é, {{"image_id": {i}}}'} for i in range(40)]
@@ -127,6 +130,31 @@ def test_large_json_is_read_in_pieces(save, monkeypatch, layout):
     assert read_references(save("a.json", text)).to_dict() == {
         i: [record["caption"] for record in records[2 * i : 2 * i + 2]] for i in range(20)
     }
+
+
+@pytest.mark.parametrize("odd", ["a\0b", ["x", "y"], "['x', 'y']", " "])
+@pytest.mark.parametrize("image", [3, "3", 2**70])
+def test_packing_changes_nothing(save, monkeypatch, odd, image):
+    records = [{"image_id": i % 7, "caption": f"dog {i}"} for i in range(40)]
+    records[30] = {"image_id": image, "caption": odd}
+    path = save(
+        "a.json", json.dumps({"images": [{"id": i} for i in range(7)], "annotations": records})
+    )
+    expected = read_references([path, path]).to_dict()
+    for name, size in {"LARGE": 0, "HUGE": 0, "PIECE": 100}.items():
+        monkeypatch.setattr(json_text, name, size)
+    assert read_references([path, path]).to_dict() == expected
+
+
+@given(st.lists(st.lists(st.text("aé ", max_size=3), min_size=1), max_size=6), st.slices(30))
+def test_packed_texts_are_a_sequence(blocks, span):
+    parts = [PackedTexts() for _ in blocks]
+    for part, block in zip(parts, blocks, strict=True):
+        part.extend(block)
+    packed, texts = PackedTexts.joined(parts), [text for block in blocks for text in block]
+    assert list(packed) == [packed[at - len(texts)] for at in range(len(texts))] == texts
+    assert packed[span] == texts[span]
+    assert list(packed.take(np.arange(len(texts))[span])) == texts[span]
 
 
 KEYS = st.sampled_from(

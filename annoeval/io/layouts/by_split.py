@@ -9,9 +9,10 @@ from annoeval.io.table import Table
 
 
 def _matches(document: Document[dict[Any, Any]]) -> bool:
+    if not document.content.keys() <= set(names.SPLITS):
+        return False
     parts = document.content.values()
-    has_lists = all(isinstance(part, list) for part in parts) and any(map(is_records, parts))
-    return document.content.keys() <= set(names.SPLITS) and has_lists
+    return all(isinstance(part, list) for part in parts) and any(map(is_records, parts))
 
 
 def _read(document: Document[dict[str, list[Any]]]) -> Table:

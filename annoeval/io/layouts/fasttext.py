@@ -3,6 +3,7 @@
 from annoeval.io.cells import is_number
 from annoeval.io.layout import Document, Layout
 from annoeval.io.table import Table
+from annoeval.io.tag_cells import Scored
 from annoeval.io.text import Text
 
 _PREFIX = "__label__"
@@ -24,8 +25,7 @@ def _read(document: Document[Text]) -> Table:
     tags = [[w.removeprefix(_PREFIX) for w in words if w.startswith(_PREFIX)] for words in lines]
     if not all(map(_has_scores, lines)):
         return Table.bare(document.source, tags, unit="line")
-    pairs = zip(tags, lines, strict=True)
-    scored = [list(zip(own, words[1::2], strict=True)) for own, words in pairs]
+    scored = [Scored(own, words[1::2]) for own, words in zip(tags, lines, strict=True)]
     return Table.bare(document.source, scored, unit="line")
 
 

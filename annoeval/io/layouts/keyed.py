@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Number
+from operator import itemgetter
 from typing import Any
 
 from annoeval.io import names
@@ -18,7 +19,7 @@ _SPLITS = frozenset(names.SPLITS)
 
 
 def keyed_table(document: Document[Any], pairs: Sequence[tuple[Any, Any]]) -> Table:
-    keys, values = [key for key, _ in pairs], [value for _, value in pairs]
+    keys, values = list(map(itemgetter(0), pairs)), list(map(itemgetter(1), pairs))
     has_fields = bool(values) and all(isinstance(value, Mapping) for value in values)
     if has_fields and document.task == "tags":  # Unless they are scores by tag.
         first: Mapping[Any, Any] = next(filter(None, values), {})

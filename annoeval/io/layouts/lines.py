@@ -58,23 +58,7 @@ def _read_id_lines(document: Document[Text]) -> Table:
     return table.with_columns({"id": ids, "value": texts})
 
 
-def _is_id_and_caption(document: Document[Table]) -> bool:
-    table = document.content
-    return list(table.names) == ["1", "2"] and not table.header and not document.numbers_columns
-
-
-def _read_id_and_caption(document: Document[Table]) -> Table:
-    """Oscar's files too, whose second cell is JSON."""
-    table = document.content
-    if most(" " in (cell or "").strip() and not is_sure_id(cell) for cell in table["1"][:50]):
-        return table  # Two captions, so the user must say which is which.
-    ids = [re.sub(r"(#\w+)?#\d+$", "", cell or "") for cell in table["1"]]
-    texts = [cell or "" for cell in table["2"]]
-    return Table.bare(table.source, texts, ids, numbers=table.numbers, typed=True)
-
-
 LAYOUTS = (
     Layout("lines", Text, _read_lines, _is_lines, ["captions"], general=True),
     Layout("id-lines", Text, _read_id_lines, _is_id_lines, ["captions"], resembles=_has_numbers),
-    Layout("id-caption", Table, _read_id_and_caption, _is_id_and_caption, ["captions"]),
 )

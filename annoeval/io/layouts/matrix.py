@@ -1,10 +1,10 @@
-"""A text file of numbers alone, and the names by which users say what a table's numbers are."""
+"""A text file of numbers alone."""
 
 import re
 
 from annoeval.errors import InputError, some
 from annoeval.io.cells import ERROR_CELL, is_number, most
-from annoeval.io.layout import Document, Layout, unchanged
+from annoeval.io.layout import Document, Layout
 from annoeval.io.table import Table
 from annoeval.io.text import ONE_COLUMN, Text
 
@@ -51,9 +51,4 @@ def _resembles(document: Document[Text]) -> bool:
     return not document.numbers_columns and most(scores)
 
 
-LAYOUTS = (
-    Layout("matrix", Text, _read, _matches, ["tags"], general=True, resembles=_resembles),
-    Layout("matrix", Table, unchanged, tasks=["tags"]),  # Each cell is a row of a matrix.
-    Layout("tag-lists", Table, unchanged, tasks=["tags"]),  # Each cell lists tags' numbers.
-    Layout("wide", Table, unchanged, tasks=["tags"]),  # Each column is a tag.
-)
+LAYOUTS = (Layout("matrix", Text, _read, _matches, ["tags"], general=True, resembles=_resembles),)

@@ -3,7 +3,7 @@
 import re
 
 from annoeval.io.cells import is_mark, is_number, is_sure_id
-from annoeval.io.layout import Document, Layout, unchanged
+from annoeval.io.layout import Document, Layout
 from annoeval.io.table import Table, plain_name
 from annoeval.io.text import ONE_COLUMN, Header, Text
 
@@ -82,5 +82,4 @@ LAYOUTS = (
     Layout("table", Text, _read, _has_header, resembles=_may_have_header),
     Layout("headless", Text, _read_headless, _is_headless, general=True),
     Layout("unquoted", Text, _read_unquoted),
-    Layout("table", Table, unchanged),  # Naming it rules out the layouts of particular sources.
 )

@@ -8,6 +8,7 @@ from annoeval.io.cells import is_mark, is_number, is_sure_id, most
 from annoeval.io.layout import Document, Layout, line_table
 from annoeval.io.layouts.matrix import is_matrix_text
 from annoeval.io.table import Table
+from annoeval.io.tag_cells import Scored
 from annoeval.io.text import ONE_COLUMN, Text, line_cells
 
 _RAM = "Image Tags:"
@@ -84,7 +85,7 @@ def _read_votes(document: Document[Text]) -> Table:
         if len(row) % 2 == 0:
             found = some([" ".join(row)])
             raise InputError(f"{text.source}, line {number}: expected `image tag score`: {found}")
-        cells[number] = row[0], list(zip(row[1::2], row[2::2], strict=True))
+        cells[number] = row[0], Scored(row[1::2], row[2::2])
     return line_table(text, cells, "id", "value", header=False)
 
 

@@ -1,9 +1,9 @@
-"""MSR-VTT's `videodatainfo.json`, and VATEX's annotations."""
+"""MSR-VTT's `videodatainfo.json`."""
 
 from dataclasses import replace
 from typing import Any
 
-from annoeval.io.layout import Document, Layout, is_records, with_fields
+from annoeval.io.layout import Document, Layout, is_records
 from annoeval.io.table import Table
 
 
@@ -22,15 +22,4 @@ def _read_msr_vtt(document: Document[dict[str, Any]]) -> Table:
     return replace(sentences.with_columns({"split": splits}), by_split="all")
 
 
-def _is_vatex(document: Document[Table]) -> bool:
-    return document.content.has("videoID") and bool(document.content.find(["enCap", "chCap"]))
-
-
-def _read_vatex(document: Document[Table]) -> Table:
-    return with_fields(document.content, reference=document.content.find(["enCap", "chCap"]))
-
-
-LAYOUTS = (
-    Layout("msr-vtt", dict, _read_msr_vtt, _is_msr_vtt),
-    Layout("vatex", Table, _read_vatex, _is_vatex, ["captions"]),
-)
+LAYOUTS = (Layout("msr-vtt", dict, _read_msr_vtt, _is_msr_vtt),)
