@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import wraps
 from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeVar
 
-from annoeval.errors import InputError, option, some
-
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
@@ -35,8 +33,9 @@ class Reading(NamedTuple):
     unused: Sequence[str] = ()
     separator: str | None = None  # What divided the items in a cell.
     counts: Mapping[str, int] = {}  # Of images, and of captions, tags or the like.
-    # Whether the input has each field that the user named, by its role and its name.
-    sought: Mapping[tuple[str, str], bool] = {}
+    # For each field that the user named: None if the input has it, and else the error to raise
+    # if no other input has it either.
+    sought: Mapping[str, Exception | None] = {}
 
     def __str__(self) -> str:
         parts = [f"{role} = {_brief(names) or 'position'}" for role, names in self.fields.items()]
@@ -90,29 +89,18 @@ def listening(listener: Listener) -> Iterator[None]:
     heard: list[Reading] = []
     with _heard_by((*_listeners.get(), listener, heard.append)):
         yield
-    check_sought(heard)
+    for error in filter(None, sought_in(heard).values()):
+        raise error
 
 
-def check_sought(readings: Sequence[Reading]) -> None:
-    """A field that the user named may be missing from one input, but not from all."""
-    for (role, name), found in sought_in(readings).items():
-        if not found:
-            told = "; ".join(map(_fields_of, distinct(readings)))
-            raise InputError(f"no input has the field of {option(f'{role}-field', name)}: {told}")
-
-
-def sought_in(readings: Iterable[Reading]) -> dict[tuple[str, str], bool]:
-    """Whether any of these inputs has each field that the user named."""
-    sought: dict[tuple[str, str], bool] = {}
-    for reading in readings:
-        for field, found in reading.sought.items():
-            sought[field] = found or sought.get(field, False)
+def sought_in(readings: Iterable[Reading]) -> dict[str, Exception | None]:
+    """The `sought` of several inputs together. An error is that of the one with most fields."""
+    sought: dict[str, Exception | None] = {}
+    for reading in sorted(readings, key=lambda each: len(each.fields) + len(each.unused)):
+        for name, error in reading.sought.items():
+            was_found = name in sought and sought[name] is None
+            sought[name] = None if was_found else error
     return sought
-
-
-def _fields_of(reading: Reading) -> str:
-    names = [name for names in (*reading.fields.values(), reading.unused) for name in names]
-    return f"{reading.source} has {some(names, 12) or 'no named fields'}"
 
 
 def unheard() -> AbstractContextManager[None]:

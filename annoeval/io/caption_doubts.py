@@ -11,7 +11,7 @@ from annoeval.io.cells import are_plain_words, has_repeats, is_blank, never_repe
 from annoeval.io.choices import NO_SEPARATOR, Choices, as_typed
 from annoeval.io.printed import unprinted
 from annoeval.io.schema import Columns, Role
-from annoeval.io.table import Table, plain_name
+from annoeval.io.table import Table, plain_name, plain_names
 from annoeval.records import Captions, Ids
 
 _SENTENCES = frozenset({"text", "list of text", "record", "list of record"})
@@ -62,7 +62,7 @@ def _leaves(table: Table, name: str) -> list[str]:
         first = first[0]
     if not isinstance(first, Mapping) or name.count(".") >= _DEEPEST:
         return [name]
-    harmless = set(map(plain_name, names.HARMLESS + names.IDS))
+    harmless = plain_names(names.HARMLESS + names.IDS)
     paths = [f"{name}.{key}" for key in first if plain_name(str(key)) not in harmless]
     return [leaf for path in paths for leaf in _leaves(table, path)]
 

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from itertools import islice
+from itertools import filterfalse, islice
 from math import isnan
 from typing import Any
 
 import numpy as np
 
-from annoeval.errors import InputError, some
+from annoeval.errors import InputError, option, some
 from annoeval.io.printed import LIST_START, unprinted
 from annoeval.io.table import Table
 from annoeval.ragged import PackedTexts
@@ -63,7 +63,7 @@ def kinds_in(table: Table, name: str) -> frozenset[str]:
     That is a flag (yes or no), whole, real, file, word or text; "list of" one of those; a
     record; or an object, such as an image.
     """
-    filled = (cell for cell in table.stored(name) if not is_blank(cell))
+    filled = filterfalse(is_blank, table.stored(name))
     return frozenset(filter(None, map(_kind_of, islice(filled, _SAMPLE))))
 
 
@@ -112,8 +112,12 @@ def has_repeats(cells: Sequence[Any]) -> bool:
 
 def two_words(cells: Sequence[Any]) -> list[str]:
     """The words of a column that has at most two, as `ja` and `nein` are. If not, none."""
-    words = sorted({str(cell).strip() for cell in cells if not is_blank(cell)})
-    return words if len(words) <= 2 else []
+    words = set()
+    for cell in filterfalse(is_blank, cells):
+        words.add(str(cell).strip().casefold())
+        if len(words) > 2:
+            return []
+    return sorted(words)
 
 
 def most(tests: Iterable[object]) -> bool:
@@ -215,6 +219,7 @@ def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> n
             return np.array(cells)
         values = np.fromiter(map(float, cells), np.float64, len(cells))
     except (ValueError, TypeError, OverflowError):
+        _check_ticks(cells, where)
         values = np.array([blank if is_empty(cell) else _number(cell) for cell in cells], float)
     for at in np.flatnonzero(np.isnan(values)).tolist():
         cell = cells[at]
@@ -225,6 +230,17 @@ def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> n
             found = f"the spreadsheet error {cell}"
         raise InputError(f"{where(at)}: expected a number (not NaN), found {found}")
     return values
+
+
+def _check_ticks(cells: Sequence[Any], where: Where) -> None:
+    """An `x` is a tick, but beside another kind of tick it may well be a cross."""
+    marks = {cell.strip().lower() for cell in cells if type(cell) is str}
+    if "x" in marks and (others := sorted(marks.intersection(_TICKS) - {"x"})):
+        named, every = (option("grade-field", f"{name}={others[0]}") for name in ("FIELD", "*"))
+        raise InputError(
+            f"{where(0)}: its column has both 'x' and {others[0]!r}. Name the mark for yes, as in "
+            f"{named}, or for a column for each tag, {every}"
+        )
 
 
 def is_number(word: str) -> bool:

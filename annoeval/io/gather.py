@@ -56,7 +56,7 @@ def by_image(rows: Rows, columns: Columns | None = None, *, adds: bool) -> Rows:
     if rows.positional or not has_repeats(rows.ids):
         return rows
     ids, owners = number_distinct(rows.ids)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(owners), prepend=-1))
+    firsts = first_rows(owners)
     aliases = [found for alias in rows.aliases if (found := _constant(alias, owners, firsts))]
     facts = {name: _fact(rows, name, owners, firsts) for name in rows.columns}
     images = Ids(source=rows.source, ids=ids, aliases=aliases, columns=facts)
@@ -67,7 +67,7 @@ def by_image(rows: Rows, columns: Columns | None = None, *, adds: bool) -> Rows:
 def number_distinct(cells: Sequence[Any], dtype: type = np.int64) -> tuple[list[Any], np.ndarray]:
     """The distinct cells as they first occur, and the place of each cell among those."""
     known: defaultdict[Any, int] = defaultdict(count().__next__)
-    numbers = np.fromiter(map(known.__getitem__, cells), dtype, len(cells))
+    numbers: np.ndarray = np.fromiter(map(known.__getitem__, cells), dtype, len(cells))
     return list(known), numbers
 
 
@@ -77,9 +77,9 @@ def places(ids: Sequence[Any], images: Sequence[Any]) -> np.ndarray:
     return np.fromiter(map(known.get, ids, repeat(-1)), np.int64, len(ids))
 
 
-def first_rows(ids: Sequence[Any]) -> dict[Any, int]:
-    """Where each id first occurs."""
-    return dict(zip(reversed(ids), reversed(range(len(ids))), strict=True))
+def first_rows(numbers: np.ndarray) -> np.ndarray:
+    """Where each of the numbers of `number_distinct` first occurs."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
 def _constant(cells: Sequence[Any], owners: np.ndarray, firsts: np.ndarray) -> list[Any] | None:
@@ -159,7 +159,7 @@ def _listed_images(columns: Columns) -> tuple[Ids, Table]:
         raise listing.error("an image needs an 'id'", "Add it")
     ids = ids_in(listing, own)
     if has_repeats(ids):  # Generated files list an image once for each caption.
-        listing = listing.take(sorted(first_rows(ids).values()))
+        listing = listing.take(first_rows(number_distinct(ids)[1]).tolist())
         ids = ids_in(listing, own)
     keys = [own, *listing.find_all(["file_name", "open_images_id"])]
     kept = {name: column for name in columns.choices.keep if (column := listing.named(name))}

@@ -8,15 +8,25 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from annoeval.errors import InputError, some
+from annoeval.io.cells import has_repeats
 from annoeval.io.table import Table, plain_name
 from annoeval.io.text import Header, Text, is_filled
+from annoeval.records import is_file_name
 
 Content = TypeVar("Content")
 
 
 class Folder(tuple[Path, ...]):
     """The files of a folder or a pattern. Unless a layout takes them together, they are shards."""
+
+    def without_images(self) -> list[Path]:
+        return [file for file in self if not is_file_name(file.name)]
+
+    def image_ids(self) -> list[str]:
+        """For files named after their images. A folder tells those of one name apart."""
+        files = self.without_images()
+        nested = has_repeats([file.stem for file in files])
+        return [f"{file.parent.name}/{file.stem}" if nested else file.stem for file in files]
 
 
 class Document(Generic[Content]):
@@ -83,8 +93,8 @@ def each_line(text: Text, grammar: str, expected: str, titled: bool = False) -> 
     found = {number: match.groups() for number, match in enumerate(matches, 1) if match}
     first = next(iter(found), 1) if titled else 1
     for number in range(first, len(lines) + 1) if len(found) < len(lines) else ():
-        if number not in found and is_filled(line := lines[number - 1]):
-            raise InputError(f"{text.source}, line {number}: expected {expected}: {some([line])}")
+        if number not in found and is_filled(lines[number - 1]):
+            raise text.unexpected(number, expected)
     return found
 
 

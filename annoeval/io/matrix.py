@@ -24,7 +24,7 @@ def as_matrix(value: Any, source: str, transpose: bool = False) -> TagMatrix | T
     """A matrix without names. A sparse one lists just its stored entries."""
     if hasattr(value, "detach"):
         value = _from_tensor(value)
-    if np.ma.is_masked(value):
+    if hasattr(value, "mask") and np.ma.is_masked(value):  # `np.ma` is slow to import.
         raise InputError(f"{source} is a masked array: fill it, or use a sparse matrix")
     if not hasattr(value, "tocsr"):
         value = np.asarray(value)

@@ -336,8 +336,8 @@ class Columns:
         table, sought = self.table, dict(self._sought())
         return Reading(table.source, table.layout, ordered, unused, separator, sought=sought)
 
-    def _sought(self) -> Iterator[tuple[tuple[str, str], bool]]:
-        """Each field that the user named, and whether this input has it."""
+    def _sought(self) -> Iterator[tuple[str, InputError | None]]:
+        """Each field that the user named, with an error if this input lacks it."""
         for role, chosen in self.choices.fields.items():
             if (role, chosen) == ("id", BY_ROW):
                 continue
@@ -345,7 +345,12 @@ class Columns:
             is_filled = role != "id" and role in self.named
             is_whole = is_filled or self._has(chosen)
             for name in chosen.split(","):
-                yield (role, name), is_whole or self._has(name)
+                yield name, None if is_whole or self._has(name) else self._lacks(role, name)
+
+    def _lacks(self, role: str, name: str) -> InputError:
+        fields = "no named fields" if self.table.is_bare else some(self.table.names, 30)
+        given = option(f"{role}-field", name)
+        return InputError(f"no input has the field of {given}: {self.table.source} has {fields}")
 
     def _has(self, name: str) -> bool:
         taken = {plain_name(column) for columns in self.roles.values() for column in columns}

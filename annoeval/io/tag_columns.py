@@ -7,21 +7,16 @@ import numpy as np
 
 from annoeval.errors import InputError, option, options, some
 from annoeval.io import gather, names, tag_lists, tag_matrices
-from annoeval.io.cells import NUMBERS, is_list, joined_numbers, listed, lists_in, two_words
+from annoeval.io.cells import NUMBERS, is_list, listed, lists_in
 from annoeval.io.choices import Choices
 from annoeval.io.schema import Columns, Role, Schema
 from annoeval.io.table import Table
 from annoeval.io.tag_cells import as_rows, readings_of
 from annoeval.io.tag_lists import TagRows
+from annoeval.io.tag_rivals import MARKS, PAIRS, SINGLES, VECTORS, check_other_numbers, check_rivals
 from annoeval.records import TagMatrix
 
-_WORDS = frozenset({"word", "text", "file", "list of word", "list of text"})
-_SINGLES = NUMBERS | {"word", "text", "file"}
-_PAIRS = frozenset({"record", "list of record", "list of list"})
-_VECTORS = frozenset(f"list of {kind}" for kind in NUMBERS)
-_MARKS = ("label", "present")  # Names for whether a row's tag is true.
 _SPARE = ("doc_id", "doc", "docno", "tag_id", "category_id", "label_id", "class_id")
-_FIXED = ("coco", "nih")  # Layouts whose other columns are known.
 
 
 def _holds_tags(kinds: frozenset[str]) -> bool:
@@ -30,7 +25,7 @@ def _holds_tags(kinds: frozenset[str]) -> bool:
 
 
 def _holds_numbers(kinds: frozenset[str]) -> bool:
-    return bool(kinds & (NUMBERS | _VECTORS | {"word", "text"}))  # Such as `2|1`.
+    return bool(kinds & (NUMBERS | VECTORS | {"word", "text"}))  # Such as `2|1`.
 
 
 _NEUTRAL = names.TAG + names.TAGS
@@ -68,13 +63,13 @@ def part_of(
     if table.layout == "matrix":
         readings = ["matrix"]
     if values is not None and "matrix" in readings and len(columns.roles.keys() - {"id"}) == 1:
-        _check_rivals(columns, one_tag_a_row=False)
+        check_rivals(columns, one_tag_a_row=False)
         if len(readings) > 1 and columns["id"]:
             raise InputError(ambiguous_lists(table.source, schema))
         return replace(tag_matrices.matrix_of(columns, values), maybe_lists=len(readings) > 1)
     separator = tag_lists.find_separator(columns, role, cells)
-    one_tag_a_row = separator is None and not columns.kinds(*columns[role]) - _SINGLES
-    _check_rivals(columns, one_tag_a_row and len(columns[role]) == 1)
+    one_tag_a_row = separator is None and not columns.kinds(*columns[role]) - SINGLES
+    check_rivals(columns, one_tag_a_row and len(columns[role]) == 1)
     rows = tag_lists.tag_rows(columns, role, cells, separator)
     return gather.by_image(rows, columns, adds=rows.adds) if merge else rows
 
@@ -95,7 +90,7 @@ def _claim_tags(columns: Columns) -> list[str] | None:
         return None
     found = columns.claim(role)
     if not found and role is PREDICTION:  # Scores by tag, or a matrix's row, need no tags beside.
-        lists = Role(role.name, names.SCORES, fits=lambda kinds: bool(kinds & (_VECTORS | _PAIRS)))
+        lists = Role(role.name, names.SCORES, fits=lambda kinds: bool(kinds & (VECTORS | PAIRS)))
         found = columns.claim(lists)
     if not found and len(columns.unknown()) <= 2:  # One label, which may only be 0 or 1.
         lone = [name for name in columns.unknown() if name not in table.find_all(names.SCORES)]
@@ -134,7 +129,7 @@ def _claim_in_records(columns: Columns) -> list[Any] | None:
     inner.assign(role.name, [key])
     inner.assign("id", items.find_all(_SPARE))
     _claim_numbers(inner, None)
-    _check_other_numbers(inner, one_tag_a_row=True)
+    check_other_numbers(inner, one_tag_a_row=True)
     for own in inner.roles.keys() - {role.name, "id"}:
         columns.assign(own, [f"{outer}.{name}" for name in inner[own]])
     columns.named |= inner.named
@@ -148,98 +143,18 @@ def _claim_numbers(columns: Columns, matrix: np.ndarray | None) -> None:
     if columns.table.is_bare or matrix is not None:
         return
     kinds = columns.kinds(*columns[tags.name])
-    if kinds & _PAIRS:
+    if kinds & PAIRS:
         return
     has_lists = any(kind.startswith("list") for kind in kinds) and len(columns[tags.name]) == 1
-    role = role._replace(fits=(lambda own: bool(own & _VECTORS)) if has_lists else _holds_numbers)
+    role = role._replace(fits=(lambda own: bool(own & VECTORS)) if has_lists else _holds_numbers)
     if tags is TRUTH and columns.holds(PREDICTION):
         role = role._replace(neutral=())  # The scores are the predictions'.
     elif tags is TRUTH and "score" in columns.fields:
         columns.fields.setdefault("grade", columns.fields["score"])
-    marks = Role(role.name, _MARKS, fits=lambda own: own == {"flag"})
+    marks = Role(role.name, MARKS, fits=lambda own: own == {"flag"})
     if tags is TRUTH and role.name not in columns.fields and columns.claim(marks):
         return
     by_rank = tags is PREDICTION and "rank" in columns.fields
     found = [] if by_rank else columns.claim(role, strict=False)
     if not found and tags is PREDICTION:
         columns.claim(RANK._replace(fits=role.fits))
-
-
-def _check_rivals(columns: Columns, one_tag_a_row: bool) -> None:
-    """Refuse where an unused column could hold the tags, or change what they mean."""
-    if columns.free and not columns.table.coding and columns.table.layout not in _FIXED:
-        _check_other_tags(columns)
-        _check_other_numbers(columns, one_tag_a_row)
-
-
-def _check_other_tags(columns: Columns) -> None:
-    tags = columns.schema.roles[0]
-    own = columns.kinds(*columns[tags.name])
-    alike = _WORDS | _PAIRS
-    if own <= NUMBERS:
-        alike |= {"whole"}
-    if own & _VECTORS:
-        alike |= _VECTORS
-    if rivals := [name for name in columns.rivals(tags) if columns.kinds(name) & alike]:
-        more = "".join(_as_numbers(columns, name) for name in rivals[:2])
-        raise columns.rivalry(tags, columns[tags.name], rivals, more)
-
-
-def _as_numbers(columns: Columns, name: str) -> str:
-    """How to say that a column of text is about the tags, if it could be."""
-    cells, flag = columns.table[name], f"{columns.schema.roles[1].name}-field"
-    if joined_numbers(str(cells[0])):
-        return f". If {name!r} has a number for each tag, pass {_number_options(columns, name)}"
-    if columns.kinds(name) <= _SINGLES and (words := two_words(cells)):
-        fix = options(flag, [f"{name}={word}" for word in words])
-        return f". If {name!r} says whether a tag applies, name its word for yes: {fix}"
-    return ""
-
-
-def _number_options(columns: Columns, name: str) -> str:
-    tags, numbers = columns.schema.roles[:2]
-    fix = option(f"{numbers.name}-field", name)
-    if tags is PREDICTION:
-        fix += f", or {option('rank-field', name)} if the lowest is the best"
-    return fix
-
-
-def _misnamed_marks(columns: Columns) -> list[str]:
-    """Yes and no under a harmless name. A fact about an image is the same in all its rows."""
-    table, found = columns.table, []
-    for name in table.find_all(names.HARMLESS):
-        if name not in columns.free or columns.kinds(name) != {"flag"}:
-            continue
-        marks = list(map(str, table[name]))
-        if name in table.find_all(names.MEASURES):
-            images = list(map(str, table[columns["id"][0]])) if columns["id"] else []
-            varies = len(set(zip(images, marks, strict=False))) > len(set(images))
-        else:
-            varies = len(set(marks)) > 1
-        if varies:
-            found.append(name)
-    return found
-
-
-def _check_other_numbers(columns: Columns, one_tag_a_row: bool) -> None:
-    tags, numbers = columns.schema.roles[:2]
-    own, unknown = columns.kinds(*columns[tags.name]), columns.unknown()
-    alike = NUMBERS if one_tag_a_row else _VECTORS
-    if one_tag_a_row:
-        unknown += [name for name in _misnamed_marks(columns) if name not in unknown]
-    if columns[numbers.name] or columns["rank"] or own & _PAIRS:  # A yes or no may overrule them.
-        alike = frozenset() if numbers.name in columns.named else alike & {"flag"}
-        unknown = [name for name in unknown if name not in columns.table.find_all(_MARKS)]
-    rivals = [name for name in unknown if columns.kinds(name) & alike]
-    if len(columns[tags.name]) > 1 and not columns[numbers.name]:  # `w1` and `w2` beside `tag1`.
-        numbered = [n for n in unknown if n[-1].isdigit() and columns.kinds(n) <= NUMBERS]
-        rivals = [",".join(numbered)] if numbered else rivals
-    if rivals:
-        fix = _number_options(columns, rivals[0])
-        if own <= NUMBERS:
-            fix += f", or {columns.layout_option('wide')} if each is a tag"
-        skip = columns.choices.skip_option(rivals)
-        raise InputError(
-            f"{columns.table.source}: {some(rivals)} could hold the {numbers.name}s of "
-            f"{some(columns[tags.name], 1)}. Pass {fix}, or else {skip}"
-        )

@@ -7,7 +7,16 @@ import numpy as np
 
 from annoeval.errors import InputError, option, options, some
 from annoeval.io import gather, names
-from annoeval.io.cells import NUMBERS, has_ticks, is_blank, kinds_in, numbers, two_words
+from annoeval.io.cells import (
+    NUMBERS,
+    has_repeats,
+    has_ticks,
+    is_blank,
+    is_number,
+    kinds_in,
+    numbers,
+    two_words,
+)
 from annoeval.io.matrix import named
 from annoeval.io.schema import Columns
 from annoeval.io.table import Table, plain_name
@@ -138,9 +147,9 @@ def _blank_value(columns: Columns, role: str) -> float | None:
 
 def _column(table: Table, name: str, blank: float | None, yes: str | None) -> np.ndarray:
     cells = table[name]
-    if yes and not kinds_in(table, name) <= NUMBERS:
+    if yes and not all(is_number(str(cell)) for cell in cells if not is_blank(cell)):
         cells = table[f"{name}={yes}"]
-    elif blank == 0 and not kinds_in(table, name) <= NUMBERS and _are_ticks(cells):
+    elif blank == 0 and _are_ticks(cells):
         cells = [None if cell in _DASHES else cell for cell in cells]
     return numbers(cells, lambda row: f"{table.where(row)}, tag {name!r}", blank)
 
@@ -199,15 +208,14 @@ def stacked(parts: Sequence[TagMatrix], source: str) -> TagMatrix:
     if len(parts) > 1:
         blocks = [_in_order(part, whole) for part in parts]
         whole = gather.joined(parts, source, values=np.concatenate(blocks))
-    ids = whole.ids
-    if whole.positional or len(set(ids)) == len(ids):
+    if whole.positional or not has_repeats(whole.ids):
         return whole
-    firsts = gather.first_rows(ids)
-    differs = (whole.values != whole.values[[firsts[image] for image in ids]]).any(axis=1)
+    _, owners = gather.number_distinct(whole.ids)
+    rows = gather.first_rows(owners)
+    differs = (whole.values != whole.values[rows[owners]]).any(axis=1)
     if differs.any():
-        image = ids[int(differs.argmax())]
+        image = whole.ids[int(differs.argmax())]
         raise InputError(f"{source} has image {image!r} again, with other values. Keep one")
-    rows = np.array(sorted(firsts.values()))
     return replace(whole, **whole.images_at(rows), values=whole.values[rows])
 
 

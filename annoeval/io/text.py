@@ -46,6 +46,10 @@ class Text:
         """By their numbers, and without comments."""
         return {number: line for number, line in enumerate(self.lines(), 1) if is_filled(line)}
 
+    def unexpected(self, number: int, expected: str) -> InputError:
+        found = some([self.lines()[number - 1]])
+        return InputError(f"{self.source}, line {number}: expected {expected}: {found}")
+
     def stream(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="\n")
 

@@ -303,3 +303,16 @@ def test_separators_without_quotes_in_the_last_column(csv):
 def test_a_wide_table_with_both_sides(csv):
     path = csv("id,true_cat,true_dog,pred_dog,pred_cat\na,1,0,0.1,0.9\nb,0,1,0.2,0.8\n")
     assert score_tags(path, None, "P@1")["P@1"] == 0.5
+
+
+def test_an_x_beside_a_tick_may_be_a_cross(csv):
+    path = csv("id,cat,dog,sky\na,✓,x,x\nb,x,✓,x\n")
+    with pytest.raises(InputError, match=r"\*=✓"):
+        read_tags(path, "truth")
+    marks = read_tags(path, "truth", fields={"grade": "*=✓"})
+    assert marks.values.tolist() == [[1, 0, 0], [0, 1, 0]]
+
+
+def test_two_words_may_overrule_a_predicted_tag(csv):
+    with pytest.raises(InputError, match="gilt=ja"):
+        read_tags(csv("id,prediction,gilt\na,cat,ja\na,dog,nein\n"))

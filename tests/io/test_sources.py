@@ -186,7 +186,7 @@ def test_an_id_and_then_numbers_are_a_matrix(save):
 
 
 def test_marks(save):
-    truth = read_tags(save("a.csv", "image,cat,dog,Notes\na,x,,dark\nb,,X,\nc,✓,yes,\n"), "truth")
+    truth = read_tags(save("a.csv", "image,cat,dog,Notes\na,X,,dark\nb,,✓,\nc,yes,yes,\n"), "truth")
     assert (truth.vocabulary, truth.values.tolist()) == (["cat", "dog"], [[1, 0], [0, 1], [1, 1]])
 
 

@@ -6,11 +6,11 @@ from typing import Any
 from annoeval.io import names
 from annoeval.io.cells import as_id, is_list, listed
 from annoeval.io.layout import Document, Layout, is_records
-from annoeval.io.table import INDEX, Table, plain_name
+from annoeval.io.table import INDEX, Table, plain_name, plain_names
 
 Fields = Document[dict[Any, Any]]
-_IDS = frozenset(map(plain_name, names.IDS))
-_HARMLESS = frozenset(map(plain_name, names.HARMLESS))
+_IDS = plain_names(names.IDS).keys()
+_HARMLESS = plain_names(names.HARMLESS).keys()
 
 
 def _is_column(value: Any) -> bool:

@@ -34,4 +34,4 @@ def _read(document: Document[Table]) -> Table:
     return replace(table.with_columns(columns), coding="voc", fields={**table.fields, "truth": tag})
 
 
-LAYOUTS = (Layout("difficult", Table, _read, _matches, ["tags"]),)
+LAYOUTS = (Layout("difficult", Table, _read, _matches),)

@@ -7,7 +7,7 @@ A sparse matrix has `points labels`, and then lines of `label:score ...`.
 import re
 from typing import Any
 
-from annoeval.errors import InputError, some
+from annoeval.errors import InputError
 from annoeval.io.layout import Document, Layout
 from annoeval.io.table import Table
 from annoeval.io.text import Text
@@ -32,7 +32,7 @@ def _read(document: Document[Text]) -> Table:
     cells: list[Any] = []
     for number, line in enumerate(lines[: sizes[0]] if sizes else lines, first):
         if not (found := re.fullmatch(_LINE, line)):
-            raise InputError(f"{source}, line {number}: expected labels: {some([line])}")
+            raise document.content.unexpected(number, "labels")
         if len(sizes) == 3 or (not sizes and (found[1] or line.startswith(" "))):
             cells.append([int(label) for label in (found[1] or "").replace(",", " ").split()])
         else:
@@ -42,4 +42,4 @@ def _read(document: Document[Text]) -> Table:
     return Table.bare(source, cells, numbers=numbers, unit="line", vocabulary=labels)
 
 
-LAYOUTS = (Layout("extreme", Text, _read, _matches, ["tags"]),)
+LAYOUTS = (Layout("extreme", Text, _read, _matches),)

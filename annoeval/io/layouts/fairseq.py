@@ -30,4 +30,4 @@ def _read(document: Document[Text]) -> Table:
     return Table.of_columns(columns, document.source, ids, unit="sentence")
 
 
-LAYOUTS = (Layout("fairseq", Text, _read, _matches, ["captions"]),)
+LAYOUTS = (Layout("fairseq", Text, _read, _matches),)

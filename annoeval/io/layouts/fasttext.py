@@ -29,4 +29,4 @@ def _read(document: Document[Text]) -> Table:
     return Table.bare(document.source, scored, unit="line")
 
 
-LAYOUTS = (Layout("fasttext", Text, _read, _matches, ["tags"]),)
+LAYOUTS = (Layout("fasttext", Text, _read, _matches),)

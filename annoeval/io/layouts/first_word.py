@@ -2,7 +2,6 @@
 
 import re
 
-from annoeval.errors import InputError, some
 from annoeval.io.layout import Document, Layout
 from annoeval.io.table import Table
 from annoeval.io.text import Text
@@ -19,10 +18,8 @@ def _read(document: Document[Text]) -> Table:
     lines, ids = document.content.filled_lines(), []
     for number, line in lines.items():
         if not (first := re.match(_FILE_NAME, line) or re.match(_WORD, line)):
-            raise InputError(
-                f"{document.source}, line {number}: expected an image's id or file name first, "
-                f"or a header with image_id; found {some([line])}"
-            )
+            expected = "an image's id or file name first, or a header with image_id"
+            raise document.content.unexpected(number, expected)
         ids.append(first[1])
     return Table.bare(document.source, [*lines.values()], ids, numbers=list(lines), unit="line")
 
@@ -31,4 +28,4 @@ def _matches(document: Document[Text]) -> bool:
     return not document.numbers_columns
 
 
-LAYOUTS = (Layout("id-lines", Text, _read, _matches, ["rows"], general=True),)
+LAYOUTS = (Layout("id-lines", Text, _read, _matches, general=True),)

@@ -30,4 +30,4 @@ def _read(document: Document[Text]) -> Table:
     return line_table(document.content, scores, "id", "value", header=False, notes=(note,))
 
 
-LAYOUTS = (Layout("imageclef", Text, _read, _matches, ["tags"]),)
+LAYOUTS = (Layout("imageclef", Text, _read, _matches),)

@@ -10,10 +10,10 @@ from typing import Any
 from annoeval.io import names
 from annoeval.io.cells import counts_rows
 from annoeval.io.layout import Document, Layout, is_records
-from annoeval.io.table import Table, plain_name
+from annoeval.io.table import Table, plain_name, plain_names
 
 Keyed = Document[dict[Any, Any]]
-_WRAPPERS = frozenset(map(plain_name, names.WRAPPERS))
+_WRAPPERS = plain_names(names.WRAPPERS).keys()
 _OWN_LAYOUTS = frozenset({"annotations", "videos", "opt"})  # COCO, MSR-VTT and DenseCap.
 _SPLITS = frozenset(names.SPLITS)
 

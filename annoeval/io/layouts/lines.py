@@ -59,6 +59,6 @@ def _read_id_lines(document: Document[Text]) -> Table:
 
 
 LAYOUTS = (
-    Layout("lines", Text, _read_lines, _is_lines, ["captions"], general=True),
-    Layout("id-lines", Text, _read_id_lines, _is_id_lines, ["captions"], resembles=_has_numbers),
+    Layout("lines", Text, _read_lines, _is_lines, general=True),
+    Layout("id-lines", Text, _read_id_lines, _is_id_lines, resembles=_has_numbers),
 )

@@ -30,4 +30,4 @@ def _read(document: Document[Table]) -> Table:
     return with_fields(table, id=image, prediction="pred", reference=reference)
 
 
-LAYOUTS = (Layout("lmms-eval", Table, _read, lambda d: _metrics(d.content), ["captions"]),)
+LAYOUTS = (Layout("lmms-eval", Table, _read, lambda d: _metrics(d.content)),)

@@ -2,7 +2,6 @@
 
 import re
 
-from annoeval.errors import InputError, some
 from annoeval.io.cells import ERROR_CELL, is_number, most
 from annoeval.io.layout import Document, Layout
 from annoeval.io.table import Table
@@ -30,10 +29,7 @@ def _read(document: Document[Text]) -> Table:
     top, first = next(iter(rows.items()), (0, []))
     for number, row in rows.items():
         if len(row) != len(first):
-            found = some([" ".join(row)])
-            raise InputError(
-                f"{text.source}, line {number}: expected {len(first)} numbers: {found}"
-            )
+            raise text.unexpected(number, f"{len(first)} numbers")
     if len(first) > 2 and first == [str(column) for column in range(len(first))]:
         del rows[top]  # pandas' header
     columns = {str(at): list(cells) for at, cells in enumerate(zip(*rows.values(), strict=True), 1)}
@@ -51,4 +47,4 @@ def _resembles(document: Document[Text]) -> bool:
     return not document.numbers_columns and most(scores)
 
 
-LAYOUTS = (Layout("matrix", Text, _read, _matches, ["tags"], general=True, resembles=_resembles),)
+LAYOUTS = (Layout("matrix", Text, _read, _matches, general=True, resembles=_resembles),)

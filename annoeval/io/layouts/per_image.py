@@ -7,15 +7,10 @@ from annoeval.io.cells import is_sure_id
 from annoeval.io.files import read_text
 from annoeval.io.layout import Document, Folder, Layout
 from annoeval.io.table import Table
-from annoeval.records import is_file_name
 
 _SAMPLE = 20
 _FEW_LINES = 10
 _SHARD = re.compile(r"(?:^|[\W_])(?:rank|part|shard|chunk|refs?|references?)[\W_]*\d*$", re.I)
-
-
-def _texts(folder: Folder) -> list[Path]:
-    return [file for file in folder if not is_file_name(file.name)]
 
 
 def _lines(file: Path) -> list[str]:
@@ -24,7 +19,7 @@ def _lines(file: Path) -> list[str]:
 
 def _could_be(document: Document[Folder]) -> bool:
     """Text files that are not named as shards, and whose lines do not start with an id."""
-    files = _texts(document.content)
+    files = document.content.without_images()
     if not files or any(f.suffix.lower() != ".txt" or _SHARD.search(f.stem) for f in files):
         return False
     lines = [line for file in files[:_SAMPLE] for line in _lines(file)[:_SAMPLE]]
@@ -36,30 +31,27 @@ def _matches(document: Document[Folder]) -> bool:
     """Beside their images, or with one line each. Longer files may be shards or references."""
     if not _could_be(document):
         return False
-    files = _texts(document.content)
+    files = document.content.without_images()
     beside_images = len(files) < len(document.content)
     return beside_images or all(len(_lines(file)) <= 1 for file in files[:_SAMPLE])
 
 
 def _resembles(document: Document[Folder]) -> bool:
     """More files than lines, or a few lines in files that are named as images are."""
-    files = _texts(document.content)
+    files = document.content.without_images()
     are_ids = all(file.stem.isdigit() or is_sure_id(file.stem) for file in files)
     most = max(len(files), _FEW_LINES if are_ids else 0)
     return _could_be(document) and len(_lines(files[0])) <= most
 
 
 def _read(document: Document[Folder]) -> Table:
-    files = _texts(document.content)
+    files = document.content.without_images()
     values = list(map(_lines, files))
     # One line may join several tags. Several lines are a tag, or a reference, each.
     if all(len(lines) <= 1 for lines in values):
         values = ["".join(lines) for lines in values]  # type: ignore[misc]
-    nested = len({file.stem for file in files}) < len(files)
-    ids = [f"{file.parent.name}/{file.stem}" if nested else file.stem for file in files]
+    ids = document.content.image_ids()
     return Table.bare(document.source, values, ids, numbers=[f.name for f in files], unit="file")
 
 
-LAYOUTS = (
-    Layout("per-image", Folder, _read, _matches, ["captions", "tags"], resembles=_resembles),
-)
+LAYOUTS = (Layout("per-image", Folder, _read, _matches, resembles=_resembles),)

@@ -8,10 +8,10 @@ from annoeval.io import names
 from annoeval.io.cells import as_id, is_list, is_sure_id
 from annoeval.io.layout import Document, Layout, is_records
 from annoeval.io.layouts.keyed import keyed_table
-from annoeval.io.table import Table, plain_name
+from annoeval.io.table import Table, plain_name, plain_names
 
 Items = Document[list[Any]]
-_IDS = frozenset(map(plain_name, names.IMAGE_IDS + names.FILE_NAMES))
+_IDS = plain_names(names.IMAGE_IDS + names.FILE_NAMES).keys()
 
 
 def _first(items: list[Any]) -> Any:

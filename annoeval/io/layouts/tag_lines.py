@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from annoeval.errors import InputError, option, some
+from annoeval.errors import InputError, option
 from annoeval.io.cells import is_mark, is_number, is_sure_id, most
 from annoeval.io.layout import Document, Layout, line_table
 from annoeval.io.layouts.matrix import is_matrix_text
@@ -83,8 +83,7 @@ def _read_votes(document: Document[Text]) -> Table:
     text, cells = document.content, {}
     for number, row in _rows(text).items():
         if len(row) % 2 == 0:
-            found = some([" ".join(row)])
-            raise InputError(f"{text.source}, line {number}: expected `image tag score`: {found}")
+            raise text.unexpected(number, "`image tag score`")
         cells[number] = row[0], Scored(row[1::2], row[2::2])
     return line_table(text, cells, "id", "value", header=False)
 
@@ -99,8 +98,7 @@ def _read_ranked(document: Document[Text]) -> Table:
     text, rows = document.content, _rows(document.content)
     for number, row in rows.items():
         if len(row) != 3:
-            found = some([" ".join(row)])
-            raise InputError(f"{text.source}, line {number}: expected `image tag rank`: {found}")
+            raise text.unexpected(number, "`image tag rank`")
     return line_table(text, rows, "image_id", "tag", "rank")
 
 
@@ -127,8 +125,8 @@ def _is_votes(document: Document[Text]) -> bool:
 
 
 LAYOUTS = (
-    Layout("id-lines", Text, _read_lists, _is_lists, ["tags"], general=True),
-    Layout("tagvotes", Text, _read_votes, _is_votes, ["tags"], resembles=_resembles_votes),
-    Layout("ranked", Text, _read_ranked, tasks=["tags"], resembles=_counts_up),
-    Layout("lines", Text, _read_lines, _is_ram_output, ["tags"], resembles=_has_no_ids),
+    Layout("id-lines", Text, _read_lists, _is_lists, general=True),
+    Layout("tagvotes", Text, _read_votes, _is_votes, resembles=_resembles_votes),
+    Layout("ranked", Text, _read_ranked, resembles=_counts_up),
+    Layout("lines", Text, _read_lines, _is_ram_output, resembles=_has_no_ids),
 )

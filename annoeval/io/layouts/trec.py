@@ -47,6 +47,6 @@ def _read_qrels(document: Document[Text]) -> Table:
 
 
 LAYOUTS = (
-    Layout("trec-run", Text, _read_run, _is_run, ["tags"]),
-    Layout("trec-qrels", Text, _read_qrels, _is_qrels, ["tags"], resembles=_resembles_qrels),
+    Layout("trec-run", Text, _read_run, _is_run),
+    Layout("trec-qrels", Text, _read_qrels, _is_qrels, resembles=_resembles_qrels),
 )

@@ -50,4 +50,4 @@ def _read(document: Document[Folder]) -> Table:
     )
 
 
-LAYOUTS = (Layout("voc", Folder, _read, _matches, ["tags"]),)
+LAYOUTS = (Layout("voc", Folder, _read, _matches),)

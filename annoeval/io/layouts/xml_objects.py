@@ -6,15 +6,10 @@ from annoeval.errors import InputError
 from annoeval.io.files import read_bytes
 from annoeval.io.layout import Document, Folder, Layout
 from annoeval.io.table import Table
-from annoeval.records import is_file_name
-
-
-def _files(folder: Folder) -> list[Path]:
-    return [file for file in folder if not is_file_name(file.name)]
 
 
 def _matches(document: Document[Folder]) -> bool:
-    return {file.suffix.lower() for file in _files(document.content)} == {".xml"}
+    return {file.suffix.lower() for file in document.content.without_images()} == {".xml"}
 
 
 def _objects(file: Path) -> tuple[str | None, dict[str, int]]:
@@ -38,11 +33,10 @@ def _objects(file: Path) -> tuple[str | None, dict[str, int]]:
 
 
 def _read(document: Document[Folder]) -> Table:
-    files = _files(document.content)
+    files = document.content.without_images()
     names, tags = zip(*map(_objects, files), strict=True)
-    nested = len({file.stem for file in files}) < len(files)
     columns = {
-        "image_id": [f"{file.parent.name}/{file.stem}" if nested else file.stem for file in files],
+        "image_id": document.content.image_ids(),
         "file_name": list(names),
         "tags": list(tags),
     }
@@ -50,4 +44,4 @@ def _read(document: Document[Folder]) -> Table:
     return Table.of_columns(columns, document.source, places, unit="file", coding="voc")
 
 
-LAYOUTS = (Layout("xml-objects", Folder, _read, _matches, ["tags"]),)
+LAYOUTS = (Layout("xml-objects", Folder, _read, _matches),)
