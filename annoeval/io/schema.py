@@ -1,15 +1,16 @@
 """The roles that a task needs, and which of a table's columns fills each."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from annoeval.errors import InputError, option, options, some
 from annoeval.io import names
-from annoeval.io.cells import are_plain_words, counts_rows, kinds_in, never_repeats
+from annoeval.io.cells import are_plain_words, counts_rows, is_blank, kinds_in, never_repeats
 from annoeval.io.choices import BY_ROW, Choices
 from annoeval.io.files import natural_key
-from annoeval.io.table import Table, plain_name
+from annoeval.io.table import Table, plain_name, plain_names
 from annoeval.reading import Reading, announce
 
 _ID_KINDS = frozenset({"flag", "whole", "file", "word", "text"})
@@ -28,6 +29,7 @@ class Role(NamedTuple):
     several: bool = False  # It may take `caption_1`, `caption_2` and so on.
     # Whether a column of these kinds of cells can fill it. By default, any can.
     fits: Callable[[frozenset[str]], bool] | None = None
+    adds: bool = False  # Any other column of its kind would add to it, as more references do.
 
 
 class Schema(NamedTuple):
@@ -41,13 +43,17 @@ class Schema(NamedTuple):
     def known(self, choices: Choices) -> frozenset[str]:
         """The plain names that show a row to be a header."""
         roles = self.roles + self.others
-        found = [name for role in roles for name in (*role.own, *role.neutral, *role.spare)]
-        numbered = [f"{name}{number}" for name in found for number in ("0", "1", "01")]
+        usual = tuple(name for role in roles for name in (*role.own, *role.neutral, *role.spare))
         # Numbers for the other side's columns say nothing of this side's header.
         theirs = {role.name for role in self.others} - {role.name for role in self.roles}
         given = [name for name in choices.names() if not name.isdecimal()]
-        plain = frozenset(map(plain_name, [*self.ids, *found, *given, *choices.names(theirs)]))
-        return plain.union(name.replace("_", "") for name in numbered)
+        named = map(plain_name, [*given, *choices.names(theirs)])
+        return _with_numbers(usual).union(plain_names(tuple(self.ids)), named)
+
+
+@cache
+def _with_numbers(usual: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(name + end for name in plain_names(usual) for end in ("", "0", "1", "01"))
 
 
 def _words(name: str) -> set[str]:
@@ -66,7 +72,9 @@ class Columns:
         self.roles: dict[str, list[str]] = {}
         self.named: set[str] = set()  # The roles that the user or the layout filled.
         self.neutral: set[str] = set()  # The roles that went to a neutral name.
+        self.found = set(table.had)  # Names that the user gave, and that the input has.
         self.notes: list[str] = []
+        self._kinds: dict[str, frozenset[str]] = {}
         self.kept = {name: column for name in choices.keep if (column := table.named(name))}
         aside = {*self._listed(self.fields.get("skip", "")), *self.kept.values()}
         self.free = [name for name in table.names if name not in aside]
@@ -75,19 +83,24 @@ class Columns:
         return self.roles.get(role, [])
 
     def kinds(self, *columns: str) -> frozenset[str]:
-        return frozenset().union(*(kinds_in(self.table, name) for name in columns))
+        for name in columns:
+            if name not in self._kinds:
+                self._kinds[name] = kinds_in(self.table, name)
+        return frozenset().union(*map(self._kinds.__getitem__, columns))
 
     def assign(self, role: str, columns: Sequence[str]) -> list[str]:
         if columns:
             self.roles[role] = list(columns)
-            taken = set(columns)
+            taken = {*columns, *(name.rpartition("=")[0] for name in columns)}
             self.free = [name for name in self.free if name not in taken]
         return list(columns)
 
     def claim(self, role: Role, strict: bool = True) -> list[str]:
         """Fill a role. If `strict`, a field that the user named for it must be there."""
         if self.table.is_bare:
-            return self.assign(role.name, ["value"] if "value" in self.free else [])
+            inside = self.fields.get(role.name, "")
+            name = inside if inside.startswith("value.") and self.table.named(inside) else "value"
+            return self.assign(role.name, [name] if "value" in self.free else [])
         if role.name in self.fields and (found := self._given(role, strict)):
             self.named.add(role.name)
             return self.assign(role.name, found)
@@ -122,10 +135,12 @@ class Columns:
     def require(self, role: Role, what: str) -> list[str]:
         if found := self.claim(role):
             return found
+        if len(self.free) == len(self.table.names) == 1 and self.chose_layout:
+            return self.assign(role.name, self.free)
         hint = "" if self.table.header else "there is no header, so columns go by number, and "
         offers = self.unknown()
         flag = f"{role.name}-field"
-        together = [",".join(offers)] if role.name == "reference" and len(offers) > 1 else []
+        together = [",".join(offers)] if role.adds and len(offers) > 1 else []
         fix = options(flag, offers[-_MOST_OFFERS:] + together or ["NAME"])
         error = self.table.error(f"{hint}no field is known to hold {what}", f"Name it: {fix}")
         raise RoleAbsent(*error.args)
@@ -152,7 +167,7 @@ class Columns:
     @staticmethod
     def _groups(usual: Iterable[str], columns: Iterable[str]) -> list[list[str]]:
         """The columns with these names. `caption`, `caption_1` and `caption_2` are one group."""
-        stems = set(map(plain_name, usual))
+        stems = plain_names(tuple(usual))
         groups: dict[str, list[str]] = {}
         for name in columns:
             if (stem := plain_name(name).rstrip("0123456789")) in stems:
@@ -195,7 +210,9 @@ class Columns:
 
     def _only_counts_rows(self, name: str) -> bool:
         """An `id` or `index` of 0, 1, 2, beside an unknown column with a name for each row."""
-        if name not in self.table.find_all(names.WEAK_IDS) or not counts_rows(self.table[name]):
+        if name not in self.table.find_all(names.WEAK_IDS) or not counts_rows(
+            self.table.stored(name)
+        ):
             return False
         # Real ids often run from 1 too, so only file names cast doubt on them.
         rivals = {"word", "file"} if plain_name(name) in ("index", "idx") else {"file"}
@@ -219,7 +236,7 @@ class Columns:
         if len(by_name) == 1:
             return by_name
         if urls := [name for name in self.table.find_all(names.SPARE_IDS) if name in free]:
-            return urls[:1]
+            return self._spare_id(urls[0])
         for index in (name for name in likely if name in names.INDEXES):
             if index_is_id or not self.kinds(index) <= {"flag", "whole"}:
                 return [index]
@@ -235,8 +252,21 @@ class Columns:
             )
         return []
 
+    def _spare_id(self, name: str) -> list[str]:
+        """Nothing else names the image, but this column may never have been meant to."""
+        for row, cell in enumerate(self.table[name]):
+            if is_blank(cell):
+                raise InputError(
+                    f"{self.table.where(row)}: only {name!r} could name the image, and here it is "
+                    f"blank. Pass {option('id-field', BY_ROW)} to pair rows by position, or name "
+                    f"another field with {option('id-field', 'NAME')}"
+                )
+        return [name]
+
     def unknown(self) -> list[str]:
         """The unused columns that might have been meant to fill a role."""
+        if not self.free:
+            return []
         others = [name for role in self.schema.others for name in role.own]
         accounted = {name for group in self._groups(others, self.free) for name in group}
         accounted.update(self.table.find_all([*names.HARMLESS, *names.INDEXES, *self.schema.ids]))
@@ -252,27 +282,32 @@ class Columns:
         return outputs | titles
 
     def _holds_outputs(self, name: str) -> bool:
-        kinds, cells = self.kinds(name), self.table[name]
+        kinds, cells = self.kinds(name), self.table.stored(name)
         if any(kind.startswith("list") for kind in kinds):
             return True
         return never_repeats(cells) and bool(kinds - {"word", "file"} or are_plain_words(cells))
 
     def rivals(self, role: Role) -> list[str]:
-        """The unknown columns that a role's own name does not rule out: `ref_b` beside `ref`."""
+        """The unknown columns that could fill a role in place of its own, or add to them.
+
+        A role's own name rules out the first, but for one like `output_clean` beside `output`.
+        """
         if role.name in self.named:
             return []
-        if role.name in self.neutral:
+        if role.adds or role.name in self.neutral:
             return self.unknown()
         own = _words(self[role.name][0])
         return [name for name in self.unknown() if own <= _words(name)]
 
-    def rivalry(self, role: Role, chosen: Sequence[str], rivals: Sequence[str]) -> InputError:
+    def rivalry(
+        self, role: Role, chosen: Sequence[str], rivals: Sequence[str], more: str = ""
+    ) -> InputError:
         offers = [",".join(chosen), *rivals[:_MOST_OFFERS]]
-        if role.name in ("reference", "truth"):
+        if role.adds:
             offers.append(",".join([*chosen, *rivals]))
         return InputError(
             f"{self.table.source}: {some([*chosen, *rivals], 8)} could each be the {role.name} "
-            f"field. Choose with {options(f'{role.name}-field', offers)}"
+            f"field. Choose with {options(f'{role.name}-field', offers)}{more}"
         )
 
     @property
@@ -290,9 +325,33 @@ class Columns:
 
     def reading(self, separator: str | None = None) -> Reading:
         taken = set(self.kept.values()).union(*self.roles.values())
+        taken |= {name.rpartition("=")[0] for name in taken}
         unused = [name for name in self.table.names if name not in taken]
-        fields = {} if self.table.is_bare else dict(self.roles)
+        fields = dict(self.roles)
+        if self.table.is_bare:  # Its two columns have no names that the user would know.
+            fields = {role: own for role, own in fields.items() if own not in (["id"], ["value"])}
         if "id" not in self.roles:
             fields["id"] = []
         ordered = dict(sorted(fields.items(), key=lambda item: item[0] != "id"))
-        return Reading(self.table.source, self.table.layout, ordered, unused, separator)
+        table, sought = self.table, dict(self._sought())
+        return Reading(table.source, table.layout, ordered, unused, separator, sought=sought)
+
+    def _sought(self) -> Iterator[tuple[str, InputError | None]]:
+        """Each field that the user named, with an error if this input lacks it."""
+        for role, chosen in self.choices.fields.items():
+            if (role, chosen) == ("id", BY_ROW):
+                continue
+            # Such as `caption` for `caption_1` and `caption_2`, or a name with a comma in it.
+            is_filled = role != "id" and role in self.named
+            is_whole = is_filled or self._has(chosen)
+            for name in chosen.split(","):
+                yield name, None if is_whole or self._has(name) else self._lacks(role, name)
+
+    def _lacks(self, role: str, name: str) -> InputError:
+        fields = "no named fields" if self.table.is_bare else some(self.table.names, 30)
+        given = option(f"{role}-field", name)
+        return InputError(f"no input has the field of {given}: {self.table.source} has {fields}")
+
+    def _has(self, name: str) -> bool:
+        taken = {plain_name(column) for columns in self.roles.values() for column in columns}
+        return name in self.found or plain_name(name) in taken or bool(self.table.named(name))

@@ -1,10 +1,9 @@
-"""A text file of numbers alone, and the names by which users say what a table's numbers are."""
+"""A text file of numbers alone."""
 
 import re
 
-from annoeval.errors import InputError, some
 from annoeval.io.cells import ERROR_CELL, is_number, most
-from annoeval.io.layout import Document, Layout, unchanged
+from annoeval.io.layout import Document, Layout
 from annoeval.io.table import Table
 from annoeval.io.text import ONE_COLUMN, Text
 
@@ -30,10 +29,7 @@ def _read(document: Document[Text]) -> Table:
     top, first = next(iter(rows.items()), (0, []))
     for number, row in rows.items():
         if len(row) != len(first):
-            found = some([" ".join(row)])
-            raise InputError(
-                f"{text.source}, line {number}: expected {len(first)} numbers: {found}"
-            )
+            raise text.unexpected(number, f"{len(first)} numbers")
     if len(first) > 2 and first == [str(column) for column in range(len(first))]:
         del rows[top]  # pandas' header
     columns = {str(at): list(cells) for at, cells in enumerate(zip(*rows.values(), strict=True), 1)}
@@ -51,9 +47,4 @@ def _resembles(document: Document[Text]) -> bool:
     return not document.numbers_columns and most(scores)
 
 
-LAYOUTS = (
-    Layout("matrix", Text, _read, _matches, ["tags"], general=True, resembles=_resembles),
-    Layout("matrix", Table, unchanged, tasks=["tags"]),  # Each cell is a row of a matrix.
-    Layout("tag-lists", Table, unchanged, tasks=["tags"]),  # Each cell lists tags' numbers.
-    Layout("wide", Table, unchanged, tasks=["tags"]),  # Each column is a tag.
-)
+LAYOUTS = (Layout("matrix", Text, _read, _matches, general=True, resembles=_resembles),)
