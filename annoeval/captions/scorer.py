@@ -210,7 +210,7 @@ def read_both(
 
 
 def corpus_of(references: Captions, settings: Settings) -> Corpus:
-    cleaned = replace(references, texts=list(settings.cleaned(references.texts)))
+    cleaned = replace(references, texts=settings.cleaned(references.texts))
     return Corpus(cleaned, partial(_reference_tokens, references, settings), settings.folder)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice
 from zlib import crc32
 
 import numpy as np
@@ -102,11 +102,10 @@ def reference_digest(references: Captions, first: int = 0) -> int:
 
     The digests of consecutive parts, each given its `first` position, add up to that of the whole.
     """
-    texts = list(map(str.strip, references.texts))
-    spans = pairwise(references.offsets.tolist())
+    texts = map(str.strip, references.texts)
     sums = [
-        crc32("\0".join([str(key), *texts[a:b]]).encode(errors="surrogatepass"))
-        for key, (a, b) in zip(references.keys, spans, strict=True)
+        crc32("\0".join([str(key), *islice(texts, count)]).encode("utf-8", "surrogatepass"))
+        for key, count in zip(references.keys, np.diff(references.offsets).tolist(), strict=True)
     ]
     mixed = np.array(sums, np.uint64) | np.arange(first, first + len(sums), dtype=np.uint64) << 32
     # SplitMix64's multipliers, but not its shifts. Stored signatures depend on these very steps.

@@ -64,28 +64,24 @@ class PreparedMeteor:
         job = self._align(sentences, images, offsets_from(sentences.lengths()))
         first = job.references[:, 0]
         added = np.searchsorted(self._added, job.best + 1) - np.searchsorted(self._added, first)
-        return [
-            Alignment(
-                int(job.best[item] - first[item] - added[item]),
-                sentences.words(item),
-                self._references.words(job.best[item]),
-                _matches(job.matches[start:stop].tolist()),
+        records = job.matches.tolist()
+        return list(
+            map(
+                Alignment,
+                (job.best - first - added).tolist(),
+                sentences.words(np.arange(len(images))),
+                self._references.words(job.best),
+                (_matches(records[start:stop]) for start, stop in pairwise(job.first_match)),
             )
-            for item, (start, stop) in enumerate(pairwise(job.first_match))
-        ]
+        )
 
     def _align(self, candidates: Sentences, images: np.ndarray, first_match: np.ndarray) -> Job:
         job = Job.of(
             np.stack([self._groups[:-1][images], self._groups[1:][images]], 1), first_match
         )
         longest = max(candidates.longest, self._references.longest)
-        run(_tables(), candidates.packed, self._packed, job, longest)
+        run(english().tables, candidates.packed, self._packed, job, longest)
         return job
-
-
-@cache
-def _tables() -> Pinned:
-    return Pinned(english().tables)
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from annoeval.kernel import Pinned
 from annoeval.store.compiled import Arrays
 from annoeval.text import snowball
 
@@ -40,7 +41,7 @@ class Lexicon:
         def lines(name: str) -> list[str]:
             return arrays[name].tobytes().decode().split("\n")
 
-        self.tables = Tables(*(arrays[name] for name in Tables._fields))
+        self.tables = Pinned(Tables(*(arrays[name] for name in Tables._fields)))
         self.prefixes = {line.split()[0]: "#NUMERIC_ONLY#" in line for line in lines("prefixes")}
         self._function_words = set(lines("function_words"))
         self._lemmas = lines("lemmas")

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ class Sentences:
         lengths = self.lengths()
         self.longest = int(lengths.max(initial=0))
         if self.longest > MOST_WORDS:
-            start = " ".join(self.words(int(lengths.argmax()))[:10])
+            start = " ".join(self.words(np.array([lengths.argmax()]))[0][:10])
             raise InputError(
                 f"METEOR splits the caption that starts {start[:80]!r} into {self.longest:,} words "
                 f"and takes at most {MOST_WORDS:,}. Shorten it, or leave METEOR out of the metrics."
@@ -56,10 +56,12 @@ class Sentences:
         np.add.at(lengths, sentences, extra[ids[at]])
         return lengths
 
-    def words(self, sentence: int) -> list[str]:
+    def words(self, sentences: np.ndarray) -> list[list[str]]:
         ids, offsets, parts, _ = self.packed
-        positions, _ = take_rows(parts, ids[offsets[sentence] : offsets[sentence + 1]])
-        return [self._words[position] for position in positions.tolist()]
+        tokens, token_offsets = take_rows(offsets, sentences)
+        positions, ends = take_rows(parts, ids[tokens])
+        words = [self._words[position] for position in positions.tolist()]
+        return [words[start:stop] for start, stop in pairwise(ends[token_offsets].tolist())]
 
 
 def clean_reference(text: str) -> str:

@@ -108,5 +108,5 @@ def test_a_caption_that_normalises_to_too_many_words_is_refused(case):
 
 
 def test_the_kernel_compiled_ahead_is_the_one_that_the_tables_need():
-    for real, stand_in in zip(english().tables, Tables(), strict=True):
+    for real, stand_in in zip(english().tables.argument, Tables(), strict=True):
         assert (real.dtype, real.ndim) == (stand_in.dtype, stand_in.ndim)

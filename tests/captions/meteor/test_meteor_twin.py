@@ -31,7 +31,7 @@ def cases_of(pieces, separator):
 @pytest.fixture(params=["compiled", "python"])
 def mode(request, monkeypatch):
     if request.param == "python":
-        monkeypatch.setattr(align, "align_best", align.align_best.python)
+        monkeypatch.setattr("annoeval.kernel._INTERPRET", True)
 
 
 @given(cases_of(twin.PHRASES, " "))
