@@ -4,24 +4,32 @@ An edited module is left alone, and so are the packages around the modules, so t
 files are found as ever.
 """
 
+import pkgutil
 import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
+from itertools import product
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
 
 from annoeval.compat import journal, modules, published
+from annoeval.compat.fallbacks import Plan, plan_for_absence
 from annoeval.compat.patches import is_module_patched
+from annoeval.errors import InputError
+from annoeval.store.memory import paused_gc
 
 # Projects keep copies below packages of their own, as in `coco_caption.pycocoevalcap.eval`.
 _PREFIX = re.compile(r"^.*\.(?=py(coco|cider)evalcap\b)")
 _ROOT = str(Path(__file__).parents[2])
+_TOOLKIT = "pycocoevalcap"
+
+# The packages that we gave to code which would have done without them.
+_optional: set[str] = set()
 
 
 def redirect() -> None:
@@ -36,9 +44,11 @@ class _Published:
     """Asked first."""
 
     @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
-        if name == "pycocoevalcap":
-            return _own_copy_first(PathFinder.find_spec(name))
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        if name == _TOOLKIT:
+            return _own_toolkit()
         if not modules.is_offered(_plain(name)):
             return None
         real = PathFinder.find_spec(name, path)
@@ -52,32 +62,79 @@ class _Published:
 
 
 class _Absent:
-    """Asked last: a module, or an empty package, in place of one that is not installed."""
+    """Asked last: what the project lacks, unless it would then turn to a copy of its own."""
 
     @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
-        if modules.is_offered(_plain(name)):
-            return _stand_in(name, None)
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
         inside = _plain(name) + "."
-        if name == "coco_caption" or any(module.startswith(inside) for module in modules.ALL):
-            return ModuleSpec(name, None, is_package=True)
-        return None
+        is_package = name == "coco_caption" or any(m.startswith(inside) for m in modules.ALL)
+        if not is_package and not modules.is_offered(_plain(name)):
+            return None
+        plan = plan_for_absence()
+        if plan is Plan.OWN_COPY:
+            return None
+        if plan is Plan.DO_WITHOUT:
+            _optional.add(name)
+        if not is_package:
+            return _stand_in(name, None)
+        installed = _installed() if name == _TOOLKIT else None
+        return installed or ModuleSpec(name, None, is_package=True)
 
 
-def _own_copy_first(package: ModuleSpec | None) -> ModuleSpec | None:
-    """The toolkit that annoeval installs must not hide a copy that a project appends to the path.
+def _own_toolkit() -> ModuleSpec | None:
+    """The project's copy, wherever it is on the path.
 
-    PyPI's has no `__init__.py`, so Python merges it with the copies that have none either.
+    The toolkit that annoeval installs would hide a copy, so it counts as absent. It has no
+    `__init__.py`, and only fills the gaps of a copy that has none either.
     """
-    folders = list(package.submodule_search_locations or []) if package else []
-    if package is None or len(folders) < 2:
-        return None
-    package.submodule_search_locations = sorted(folders, key=_is_installed)
-    return package
+    for site in _sites():
+        _overlook(site)
+    copy = PathFinder.find_spec(_TOOLKIT)
+    if copy and copy.loader is None and plan_for_absence() is not Plan.OWN_COPY:
+        gaps = [str(Path(site, _TOOLKIT)) for site in _sites()]
+        copy.submodule_search_locations = [*(copy.submodule_search_locations or ()), *gaps]
+    return copy
 
 
-def _is_installed(folder: str) -> bool:
-    return Path(folder).parent.name in ("site-packages", "dist-packages")
+def _sites() -> list[str]:
+    """The entries of the path in which pycocoevalcap 1.2 is installed, and is unedited."""
+    sites = (site for site in sys.path if Path(site, f"{_TOOLKIT}-1.2.dist-info").is_dir())
+    return list(filter(published.holds_pypi_version, sites))
+
+
+def _installed() -> ModuleSpec | None:
+    """Spelled with a last separator, a folder gets a new finder, which overlooks nothing."""
+    return PathFinder.find_spec(_TOOLKIT, [f"{site}/" for site in _sites()])
+
+
+def _overlook(site: str) -> None:
+    """Make Python's own search pass over the toolkit in this folder."""
+    if finder := pkgutil.get_importer(site):
+        find = partial(type(finder).find_spec, finder)
+        vars(finder)["find_spec"] = lambda name, *more: None if name == _TOOLKIT else find(name)
+
+
+def refuse_late_copy() -> None:
+    """Without us, an optional import would have failed, and a later one would find the copy."""
+    if _optional:
+        _refuse_copy_on(tuple(sys.path), len(sys.modules))
+
+
+@cache  # The answer holds until the path or the number of modules changes.
+def _refuse_copy_on(path: tuple[str, ...], imported: int) -> None:
+    supplied = [name for name in list(sys.modules) if name.partition(".")[0] in _optional]
+    for name, folder in product(supplied, path):
+        file = published.file_of(name, folder)
+        if _plain(name) not in modules.ALL or not file.is_file():
+            continue
+        is_in_use = file.absolute() == Path(getattr(sys.modules[name], "__file__", "")).absolute()
+        if not is_in_use and not published.is_published(_plain(name), file.read_bytes()):
+            raise InputError(
+                f"{file} is edited, but {folder} was added to sys.path after {name} had been "
+                f"imported, so the edit would not count. Put {folder} on PYTHONPATH"
+            )
 
 
 def _plain(name: str) -> str:
@@ -121,7 +178,7 @@ def _stand_in(name: str, origin: str | None) -> ModuleSpec | None:
 def _borrowed(name: str) -> ModuleSpec | None:
     """Look along the path, since a project's copy may hide the installed toolkit."""
     for folder in sys.path:
-        file = Path(folder, *_plain(name).split(".")).with_suffix(".py")
+        file = published.file_of(_plain(name), folder)
         if file.is_file() and published.is_from_pypi(_plain(name), file.read_bytes()):
             return spec_from_file_location(name, file)
     return None
@@ -136,7 +193,8 @@ class _Ours:
         names = vars(module)
         for name, other in stand_in.imports.items():
             names.setdefault(name, getattr(import_module(other, module.__package__), name))
-        home = import_module(f"annoeval.compat.{stand_in.home}")
+        with paused_gc():
+            home = import_module(f"annoeval.compat.{stand_in.home}")
         for name in stand_in.names:
             with suppress(ModuleNotFoundError):  # A project's copy may have no SPICE.
                 _give(module, name.partition("=")[0], getattr(home, name.rpartition("=")[2]))
@@ -156,7 +214,9 @@ def _give(module: ModuleType, name: str, ours: object) -> None:
 
 def _replace_imported() -> None:
     """Refill modules that were imported before, and mend the globals that were taken from them."""
-    replaced: dict[int, tuple[Any, Any]] = {}  # by the id of the old one, which this keeps alive
+    replaced: dict[
+        int, tuple[object, object]
+    ] = {}  # by the id of the old one, which this keeps alive
     for name, module in list(sys.modules.items()):
         if _plain(name) not in modules.FASTER or not modules.is_offered(_plain(name)):
             continue
@@ -174,7 +234,7 @@ def _replace_imported() -> None:
 
 
 class _InstallWhenUnpickled:
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         code = f"import sys; sys.path.append({_ROOT!r}); import annoeval.compat as c; c.install()"
         return exec, (code, {})
 
@@ -186,7 +246,7 @@ def pass_on_to_children() -> None:
 
     original = multiprocessing.spawn.get_preparation_data
 
-    def with_install(name: str) -> dict[str, Any]:
+    def with_install(name: str) -> dict[str, object]:
         return original(name) | {"annoeval": _InstallWhenUnpickled()}
 
     multiprocessing.spawn.get_preparation_data = with_install

@@ -1,5 +1,6 @@
 """The toolkit's arguments as our metrics take them."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -9,39 +10,51 @@ import numpy as np
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.metric import CaptionMetric
 from annoeval.captions.sentences import References
+from annoeval.compat.imports import refuse_late_copy
 from annoeval.errors import InputError, some
 from annoeval.ragged import offsets_of
 from annoeval.records import Ids
+from annoeval.store.memory import paused_gc
 from annoeval.text.split import split_words
 from annoeval.text.tokens import Tokens
 
 ByImage = Mapping[Any, Sequence[str]]
 Groups = Sequence[Sequence[str]]
 
+_LISTS = list, tuple
 ORDER = 4  # The toolkit counts n-grams up to this length, whatever `n` its scorers are given.
+
+# The tokenizer's last two outputs, usually references and candidates, with their tokens. Each
+# scorer gets these lines back, and need not split them again.
+tokenized: deque[tuple[list[str], Tokens]] = deque(maxlen=2)
 
 
 class Refused(InputError, AssertionError):
     """The toolkit asserts, and its callers may catch that."""
 
 
-def paired(gts: ByImage, res: ByImage) -> tuple[list[str], list[Sequence[str]]]:
+def paired(gts: ByImage, res: ByImage) -> tuple[list[str], Groups]:
     """Each image's candidate and its references, in the order of `gts`."""
     if gts.keys() != res.keys():
         raise Refused(f"gts and res differ in the images {some(gts.keys() ^ res.keys())}")
-    return [only(res[image], image) for image in gts], [listed(gts[i], i) for i in gts]
+    images = list(gts)
+    return only([res[image] for image in images], images), listed(list(gts.values()), images)
 
 
-def only(captions: Sequence[str], image: Any) -> str:
-    if len(listed(captions, image)) != 1:
-        raise Refused(f"image {image!r}: expected one candidate, found {len(captions)}")
-    return captions[0]
-
-
-def listed(captions: Sequence[str], image: Any) -> Sequence[str]:
-    if not isinstance(captions, list | tuple) or not captions:
-        raise Refused(f"image {image!r}: expected a list of captions, found {captions!r:.80}")
+def only(groups: Groups, images: Sequence[object]) -> list[str]:
+    """The one caption in each image's list."""
+    captions = list(chain.from_iterable(listed(groups, images)))
+    if len(captions) > len(groups):
+        row = next(row for row, group in enumerate(groups) if len(group) > 1)
+        raise Refused(f"image {images[row]!r}: expected one candidate, found {len(groups[row])}")
     return captions
+
+
+def listed(groups: Groups, images: Sequence[object]) -> Groups:
+    for image, group in zip(images, groups, strict=True):
+        if not isinstance(group, _LISTS) or not group:
+            raise Refused(f"image {image!r}: expected a list of captions, found {group!r:.80}")
+    return groups
 
 
 def filled(scorer: Any, candidates: Sequence[str], groups: Groups) -> Any:
@@ -53,6 +66,9 @@ def filled(scorer: Any, candidates: Sequence[str], groups: Groups) -> Any:
 
 def tokens(texts: Sequence[str], single_spaces: bool = False) -> Tokens:
     """Split as `str.split()` does, or as `str.split(" ")`."""
+    for lines, known in tuple(tokenized):
+        if lines == texts:
+            return known
     try:
         joined = " ".join(texts)
     except TypeError:
@@ -70,10 +86,12 @@ def references(groups: Groups, single_spaces: bool = False) -> References:
     return References(tokens(list(chain.from_iterable(groups)), single_spaces), offsets_of(groups))
 
 
+@paused_gc()
 def statistics(
     metric: CaptionMetric, candidates: Sequence[str], groups: Groups, single_spaces: bool = False
 ) -> np.ndarray:
     """Candidate i is scored against group i."""
+    refuse_late_copy()
     images = Ids(source="references", ids=range(len(groups)))
     corpus = Corpus(images, lambda: references(groups, single_spaces))
     prepared, positions = metric.prepare(corpus), np.arange(len(candidates))

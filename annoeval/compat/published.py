@@ -95,6 +95,15 @@ def is_from_pypi(module: str, source: bytes) -> bool:
     return _is_among((_PYPI,), module, source)
 
 
+def holds_pypi_version(folder: str) -> bool:
+    files = {module: file_of(module, folder) for module in _PYPI}
+    return all(f.is_file() and is_from_pypi(module, f.read_bytes()) for module, f in files.items())
+
+
+def file_of(module: str, folder: str) -> Path:
+    return Path(folder, *module.split(".")).with_suffix(".py")
+
+
 def is_archive(path: Path, name: str) -> bool:
     """Whether `path` is the archive published as `name`.
 

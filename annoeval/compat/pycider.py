@@ -33,8 +33,9 @@ class CiderD:
         return self.toolkit_globals["CiderScorer"](n=self._n, df_mode=self._df)
 
     def compute_score(self, gts: ByImage, res: Results) -> tuple[np.float64, np.ndarray]:
-        candidates = [inputs.only(row["caption"], row["image_id"]) for row in res]
-        groups = [inputs.listed(gts[row["image_id"]], row["image_id"]) for row in res]
+        images = [row["image_id"] for row in res]
+        candidates = inputs.only([row["caption"] for row in res], images)
+        groups = inputs.listed([gts[image] for image in images], images)
         if "cider_scorer" in vars(self) or is_patched(self.toolkit_globals["CiderScorer"]):
             self.cider_scorer.clear()
             return inputs.filled(self.cider_scorer, candidates, groups).compute_score()

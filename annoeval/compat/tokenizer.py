@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from annoeval.compat import inputs
 from annoeval.compat.published import TOKENIZER_JAR
 from annoeval.records import Captions
+from annoeval.store.memory import paused_gc
 from annoeval.text import ptb
 from annoeval.text.tokens import Tokens
 
@@ -21,6 +23,7 @@ class PTBTokenizer:
     def __init__(self, verbose: bool = True) -> None:
         """Forks silence Java with `verbose`. We print nothing."""
 
+    @paused_gc()
     def tokenize(self, captions_for_image: Mapping[Any, Sequence[Any]]) -> dict[Any, list[str]]:
         return tokenized(
             {image: [row["caption"] for row in rows] for image, rows in captions_for_image.items()},
@@ -34,7 +37,9 @@ def tokenized(
     """An image without captions is left out, as the toolkit leaves it out."""
     raw = Captions.from_dict({image: texts for image, texts in captions.items() if texts}, "")
     if set(dropped) == _PUBLISHED:
-        raw.texts[:] = _joined(ptb.tokenize(raw.texts))
+        tokens = ptb.tokenize(raw.texts)
+        raw.texts[:] = _joined(tokens)
+        inputs.tokenized.append((raw.texts, tokens))
     else:
         lines = (line.rstrip().split(" ") for line in jar_lines(raw.texts, lower_case=True))
         raw.texts[:] = (" ".join(word for word in words if word not in dropped) for words in lines)
@@ -47,6 +52,11 @@ def jar_lines(lines: Sequence[str], lower_case: bool) -> list[str]:
 
 
 def _joined(tokens: Tokens) -> list[str]:
-    words = np.array(tokens.words, object)[tokens.ids].tolist()
-    spans = map(slice, tokens.offsets[:-1].tolist(), tokens.offsets[1:].tolist())
-    return list(map(" ".join, map(words.__getitem__, spans)))
+    """Each sentence's words with spaces between them, by one join of all and one split."""
+    spaced = [f"{word} " for word in tokens.words]
+    last = [f"{word}\n" for word in tokens.words]
+    pieces = np.array([*spaced, *last, "\n"], object)
+    ids, is_empty = tokens.ids.copy(), tokens.lengths == 0
+    ids[tokens.offsets[1:][~is_empty] - 1] += len(spaced)
+    ids = np.insert(ids, tokens.offsets[1:][is_empty], len(pieces) - 1)
+    return "".join(pieces[ids].tolist()).split("\n")[:-1]

@@ -1,0 +1,174 @@
+"""What the code that is importing a toolkit would do if that package were absent.
+
+annoeval installs or supplies both toolkits, so a project's `except ImportError` would never run.
+Most such handlers give up, and for those the import must succeed. But one that turns to the
+project's own copy must run, since that copy may be edited. Only their source tells them apart.
+"""
+
+import ast
+import inspect
+import linecache
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum, auto
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+from types import FrameType, FunctionType
+
+_MACHINERY = re.compile(r"(_frozen_)?importlib|pkgutil$|runpy$|annoeval\.compat\.")
+_CATCHES = re.compile(r"\b(ImportError|ModuleNotFoundError|Exception|BaseException)\b")
+_ADDS_TO_PATH = re.compile(r"(.*\.)?(path\.(append|insert|extend)|addsitedir)")
+_PATH_ITSELF = re.compile(r".*sys\.path(\[.*\])?")
+_TOOLKIT = re.compile(r"\bpy(coco|cider)evalcap\b")
+_MOST_HELPERS = 3  # in a chain of calls or imports from a handler
+
+Scope = Mapping[str, object]
+
+
+class Plan(Enum):
+    NONE = auto()  # The import would fail, so the project counts on the package.
+    DO_WITHOUT = auto()
+    OWN_COPY = auto()
+
+
+def plan_for_absence() -> Plan:
+    """Follow the ImportError outwards from the import that is under way."""
+    stack = list(_stack())
+    callers = [frame for frame in stack if not _MACHINERY.match(_module(frame))]
+    machinery = stack[: stack.index(callers[0])] if callers else stack
+    if "importlib.util" in map(_module, machinery):  # `find_spec` would return None.
+        return _plan_of_ifs(callers[:2])
+    for depth, frame in enumerate(callers):
+        around = _around(frame.f_code.co_filename, frame.f_lineno)
+        for handler in filter(None, (_handler(each, frame.f_lineno) for each in around)):
+            if _finds_copy(handler, {**frame.f_globals, **frame.f_locals}):
+                return Plan.OWN_COPY
+            if not any(isinstance(step, ast.Raise) for step in handler):
+                return _plan_of_ifs(callers[depth : depth + 2])
+    return Plan.NONE
+
+
+def _stack() -> Iterator[FrameType]:
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        yield frame
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+@cache
+def _parsed(file: str) -> ast.Module:
+    try:
+        return ast.parse("".join(linecache.getlines(file)))
+    except SyntaxError:  # It has been edited since, or is a notebook's cell.
+        return ast.parse("")
+
+
+@cache
+def _around(file: str, line: int) -> list[ast.stmt]:
+    """The statements that hold a line, innermost first, as far out as its function."""
+    statements = (node for node in ast.walk(_parsed(file)) if isinstance(node, ast.stmt))
+    holding = [statement for statement in statements if _holds(statement, line)]
+    return list(takewhile(lambda each: not isinstance(each, ast.FunctionDef), reversed(holding)))
+
+
+def _holds(node: ast.stmt | ast.expr, line: int) -> bool:
+    return node.lineno <= line <= (node.end_lineno or node.lineno)
+
+
+def _handler(statement: ast.stmt, line: int) -> list[ast.stmt] | None:
+    """The block with which a statement would catch an ImportError at this line."""
+    if isinstance(statement, ast.Try) and any(_holds(step, line) for step in statement.body):
+        for handler in statement.handlers:
+            if handler.type is None or _CATCHES.search(ast.unparse(handler.type)):
+                return handler.body
+    if isinstance(statement, ast.With) and _CATCHES.search(ast.unparse(statement.items[0])):
+        return [ast.Pass()]  # `contextlib.suppress`
+    return None
+
+
+def _plan_of_ifs(frames: Iterable[FrameType]) -> Plan:
+    """The outcome may be tested later, as in `if not found:`, also by the function's caller."""
+    for frame in frames:
+        file, line = frame.f_code.co_filename, frame.f_lineno
+        around = _around(file, line)
+        asking = [each for each in around if _handler(each, line)] or around
+        flags = _names(asking[:1], ast.Store)
+        for node in ast.walk(_parsed(file)):
+            if isinstance(node, ast.If) and (
+                _holds(node.test, line) or flags & _names([node.test], ast.Load)
+            ):
+                is_negative = re.search(r"^not | is None$| is False$", ast.unparse(node.test))
+                branch = node.body if is_negative else node.orelse
+                if _finds_copy(branch, {**frame.f_globals, **frame.f_locals}):
+                    return Plan.OWN_COPY
+    return Plan.DO_WITHOUT
+
+
+def _names(roots: Iterable[ast.AST], use: type[ast.expr_context]) -> set[str]:
+    names = (node for root in roots for node in ast.walk(root) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, use)}
+
+
+def _finds_copy(block: Iterable[ast.stmt], scope: Scope, helpers: int = _MOST_HELPERS) -> bool:
+    """Whether this code adds to `sys.path`, or imports a toolkit from the project's own files."""
+    if helpers < 0:
+        return False
+    for node in (node for step in block for node in ast.walk(step)):
+        match node:
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                if _PATH_ITSELF.fullmatch(ast.unparse(node)):
+                    return True
+            case ast.Call(func=called):
+                if _ADDS_TO_PATH.fullmatch(ast.unparse(called)):
+                    return True
+                function = _function(ast.unparse(called), scope)
+                if function and _finds_copy(_body(function), function.__globals__, helpers - 1):
+                    return True
+            case ast.Import() | ast.ImportFrom():
+                for name, file in _own_modules(node, scope):
+                    inside = {"__file__": str(file)}
+                    if _TOOLKIT.search(name) or _finds_copy(_parsed(str(file)).body, inside, 0):
+                        return True
+    return False
+
+
+def _function(name: str, scope: Scope) -> FunctionType | None:
+    """The project's function of this dotted name, found without running anything."""
+    first, *attributes = name.split(".")
+    found = scope.get(first)
+    for attribute in attributes:
+        found = inspect.getattr_static(found, attribute, None)
+    if isinstance(found, FunctionType) and _is_own(found.__code__.co_filename):
+        return found
+    return None
+
+
+def _body(function: FunctionType) -> Iterator[ast.stmt]:
+    for node in ast.walk(_parsed(function.__code__.co_filename)):
+        if isinstance(node, ast.FunctionDef) and node.name == function.__name__:
+            yield from node.body
+
+
+def _own_modules(node: ast.Import | ast.ImportFrom, scope: Scope) -> Iterator[tuple[str, Path]]:
+    """The names and files of the project's modules that a statement may import."""
+    folders, names = sys.path, [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        package = node.module or ""
+        names = [package, *(f"{package}.{name}" for name in names)]
+        if node.level:
+            folders = [str(Path(str(scope.get("__file__")), *[".."] * node.level).resolve())]
+    for name in names:
+        for folder in filter(_is_own, folders):
+            place = Path(folder, *name.split("."))
+            files = Path(f"{place}.py"), place / "__init__.py"
+            yield from ((name, file) for file in files if file.is_file())
+
+
+def _is_own(path: str) -> bool:
+    """Not Python's, nor an installed library's."""
+    return not re.search(r"[\\/]((site|dist)-packages|[Ll]ib(64)?[\\/]python\d[\d.]*)\b", path)
