@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from annoeval.datasets import Split
     from annoeval.datasets.sources import Sources
 
+EXAMPLE = """
+annoeval data list flickr8k
+annoeval data prepare flickr8k --split val,test
+annoeval data verify flickr8k
+annoeval data export flickr8k --split test --to flickr8k-test.json
+annoeval data overlap flickr8k/test flickr30k/karpathy-train
+annoeval data split examples/references.json --to parts --parts train=60,test=40
+"""
+
 _NAME_HELP = "a data set from `annoeval data list`, or ./card.toml"
 _SPLIT_HELP = "SPLIT or SPLIT:CONTENT, such as karpathy-test:tags; repeat it, or use commas"
 

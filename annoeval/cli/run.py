@@ -11,6 +11,10 @@ from annoeval.compat import running
 from annoeval.compat.java.launcher import path_with_stand_in
 from annoeval.errors import InputError
 
+EXAMPLE = """
+annoeval run python -c "from pycocoevalcap.eval import Rouge; print(Rouge().method())"
+"""
+
 _FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
 _FORWARDED = ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", *_FROM_KEYBOARD)
 

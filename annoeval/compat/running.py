@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from annoeval.compat import SPICE_VARIABLE, imports, journal
+from annoeval.compat import SPICE_VARIABLE, journal
 
 # The id of the process that prints the journal as it ends.
 REPORTER_VARIABLE = "ANNOEVAL_RUN_REPORTER"
@@ -28,11 +28,15 @@ def environment(spice: bool) -> dict[str, str]:
         journal.VARIABLE: path,
         REPORTER_VARIABLE: str(os.getpid()),
     }
-    return os.environ | added | ({SPICE_VARIABLE: "1"} if spice else {})
+    # OpenBLAS's idle threads spin for 2**28 cycles, on the cores that scoring needs.
+    defaults = {"OPENBLAS_THREAD_TIMEOUT": "22"}
+    return defaults | dict(os.environ) | added | ({SPICE_VARIABLE: "1"} if spice else {})
 
 
 def start_python() -> None:
     """Called by `sitecustomize` in each process of annoeval's own Python."""
+    from annoeval.compat import imports
+
     imports.redirect()
     atexit.register(report, dict(os.environ))
 
