@@ -84,7 +84,7 @@ def prepare(sources: Sources, split: str, content: str) -> prepared.Packed:
     while True:
         table, unpinned = (_from_whole if own.part_of else _from_files)(sources, split, content)
         # A fingerprint that matches vouches for the files as well as a checksum would.
-        packed = prepared.pack(table, card.revision, {} if expected else unpinned)
+        packed = prepared.pack(card, split, content, table, {} if expected else unpinned)
         found = packed.header.measured
         if expected is None or found == expected:
             return packed

@@ -1,11 +1,12 @@
 """A prepared split on disk: an uncompressed zip, with a JSON or .npy member for each column.
 
-Each load computes the fingerprint anew, and holds it to the card's if there is one. Reading needs
-neither pandas nor pyarrow.
+Each load computes the fingerprint anew, and holds it to the card's if there is one. The seal covers
+all that the fingerprint leaves out. Reading needs neither pandas nor pyarrow.
 """
 
 import hashlib
 import io
+import os
 import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ class Header(msgspec.Struct):
     recipe: str  # the card's revision
     measured: Measured
     unpinned: dict[str, str]  # the SHA-256 seen for each source that has none on record
+    seal: str | None = None  # 0.1.0 wrote none.
 
 
 class Packed(NamedTuple):
@@ -43,7 +45,7 @@ def path_of(card: Card, split: str, content: str) -> Path:
     return folder_of(card) / f"{split}.{content}.zip"
 
 
-def pack(table: Table, recipe: str, unpinned: dict[str, str]) -> Packed:
+def pack(card: Card, split: str, content: str, table: Table, unpinned: dict[str, str]) -> Packed:
     columns: dict[str, Column] = {
         **{f"images/{name}": column for name, column in table.images.items()},
         **{f"items/{name}": column for name, column in table.items.items()},
@@ -52,22 +54,28 @@ def pack(table: Table, recipe: str, unpinned: dict[str, str]) -> Packed:
     }
     members = dict(_encode(name, column) for name, column in columns.items())
     unannotated = int((np.diff(columns["offsets"]) == 0).sum())
-    measured = Measured(
-        annotations=len(table.owners), unannotated=unannotated, fingerprint=fingerprint(members)
-    )
-    return Packed(Header(VERSION, recipe, measured, unpinned), members)
+    fingerprint, seal = _hashes(f"{card.name}/{split}:{content}", members)
+    measured = Measured(len(table.owners), unannotated, fingerprint)
+    return Packed(Header(VERSION, card.revision, measured, unpinned, seal), members)
 
 
-def fingerprint(members: dict[str, bytes]) -> str:
-    """Covers ids, their order, annotations, vocabulary and features, but no other image column."""
-    hashed = hashlib.sha256()
+def _hashes(title: str, members: dict[str, bytes]) -> tuple[str, str]:
+    """The fingerprint and the seal.
+
+    The fingerprint covers ids, their order, annotations, vocabulary and features, and is the same
+    for every good copy of the sources. The seal covers the rest, and which split this is.
+    """
+    fingerprint, seal = hashlib.sha256(), hashlib.sha256(os.fsencode(title))
     for name, data in sorted(members.items()):
-        if not name.startswith("images/") or Path(name).stem in ("image_id", "features"):
-            # NumPy is free to change how it words an array's first line.
-            start = data.index(b"\n", 10) + 1 if name.endswith(".npy") else 0
-            hashed.update(f"{name} {len(data) - start}\n".encode())
-            hashed.update(memoryview(data)[start:])
-    return hashed.hexdigest()[:12]
+        is_fact = name.startswith("images/") and Path(name).stem not in ("image_id", "features")
+        # NumPy is free to change how it words an array's first line.
+        start = data.index(b"\n", 10) + 1 if name.endswith(".npy") else 0
+        seal.update(data[:start])
+        hashed = seal if is_fact else fingerprint
+        hashed.update(f"{name} {len(data) - start}\n".encode())
+        hashed.update(memoryview(data)[start:])
+    seal.update(fingerprint.digest())
+    return fingerprint.hexdigest()[:12], seal.hexdigest()
 
 
 def _encode(name: str, column: Column) -> tuple[str, bytes]:
@@ -115,12 +123,15 @@ def read(card: Card, split: str, content: str, *, header_only: bool = False) -> 
             if header_only:
                 return Packed(header, {})
             members = {name: zipped.read(name) for name in zipped.namelist()[1:]}
+        fingerprint, seal = _hashes(f"{card.name}/{split}:{content}", members)
+        images = len(_decode("offsets.npy", members["offsets.npy"])) - 1
     except InputError:
         raise
     except _UNREADABLE:
         return None
-    whole = fingerprint(members) == header.measured.fingerprint
-    return Packed(header, members) if whole else None
+    if (fingerprint, images) != (header.measured.fingerprint, card.splits[split].images):
+        return None
+    return Packed(header, members) if header.seal in (seal, None) else None
 
 
 def read_images(card: Card, split: str, content: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import pytest
 from annoeval import InputError, load_split, score_captions
 from annoeval.datasets import prepared
 from annoeval.store.fetch import Unavailable
+from tests.conftest import ROOT
 from tests.support.generated_data import coco_files, iapr_files, write_tar, write_zip
 
 
@@ -209,8 +210,42 @@ def test_an_edited_split_with_sound_zip_checksums_is_not_believed(data, new_head
     split = load_split("corel5k", "guillaumin-test", mirror=data)
     header = prepared.read(split.card, split.name, "tags").header
     split.table.vocabulary.reverse()
-    edited = prepared.pack(split.table, split.card.revision, {})
+    edited = prepared.pack(split.card, split.name, "tags", split.table, {})
     path = prepared.path_of(split.card, split.name, "tags")
     prepared.write(path, edited if new_header else edited._replace(header=header))
     with pytest.raises(Unavailable):
         load_split("corel5k", "guillaumin-test").as_tags()
+
+
+def with_another_domain(members):
+    members["images/domain.json"] = members["images/domain.json"].replace(b"near", b"out", 1)
+
+
+def with_names_exchanged(members):
+    members["images/file_name.json"] = json.dumps(
+        json.loads(members["images/file_name.json"])[::-1]
+    )
+
+
+def without_domains(members):
+    del members["images/domain.json"]
+
+
+@pytest.mark.parametrize("damage", [with_another_domain, with_names_exchanged, without_domains])
+def test_damage_outside_the_fingerprint_is_found(cli, data, damage):
+    split = load_split("nocaps", "val", mirror=data)
+    packed = prepared.read(split.card, "val", "captions")
+    damage(packed.members)
+    prepared.write(prepared.path_of(split.card, "val", "captions"), packed)
+    assert cli("data", "verify", "nocaps").status == 1
+    with pytest.raises(Unavailable):
+        load_split("nocaps", "val").as_captions()
+
+
+def test_a_split_under_the_name_of_another_is_found(cli):
+    card = ROOT / "examples" / "card.toml"
+    split = load_split(card, "test:tags")
+    tags, captions = (prepared.path_of(split.card, "test", name) for name in ("tags", "captions"))
+    captions.write_bytes(tags.read_bytes())
+    assert cli("data", "verify", card).status == 1
+    assert len(load_split(card, "test:captions").annotations["caption"]) == 6
