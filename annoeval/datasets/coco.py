@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import msgspec
 
-from annoeval.datasets.table import Table, look_up
+from annoeval.datasets.image_set import Columns, ImageSet, look_up
 from annoeval.records import ImageId
 
 _FLICKR_PHOTO = re.compile(r"/(\d+)_\w+\.\w+$")
@@ -28,11 +28,11 @@ class _File(msgspec.Struct):
     categories: list[dict[str, Any]] = []
 
 
-def _images(listed: list[dict[str, Any]]) -> dict[str, Any]:
+def _images(listed: list[dict[str, Any]]) -> Columns:
     """Every field that could group the images, but not those about their provenance."""
     fields = set().union(*listed)
     ids = msgspec.convert([image["id"] for image in listed], list[ImageId])
-    images: dict[str, Any] = {"image_id": ids}
+    images: Columns = {"image_id": ids}
     for name in ("file_name", "width", "height"):
         if name in fields:
             images[name] = [image.get(name) for image in listed]
@@ -45,13 +45,13 @@ def _images(listed: list[dict[str, Any]]) -> dict[str, Any]:
     return images
 
 
-def _table(data: _File, ids: list[ImageId], items: dict[str, Any], tags: list[str]) -> Table:
+def _table(data: _File, ids: list[ImageId], items: Columns, tags: list[str]) -> ImageSet:
     images = _images(data.images)
     rows = {key: row for row, key in enumerate(images["image_id"])}
-    return Table(images, look_up(rows, ids), items, tags)
+    return ImageSet(images, look_up(rows, ids), items, tags)
 
 
-def captions(path: PurePosixPath, file: IO[bytes]) -> Table:
+def captions(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     data = msgspec.json.decode(file.read(), type=_File)
     kept = [each for each in data.annotations if not (each.is_precanned or each.is_rejected)]
     texts = [each.caption for each in kept]
@@ -60,7 +60,7 @@ def captions(path: PurePosixPath, file: IO[bytes]) -> Table:
     return _table(data, [each.image_id for each in kept], {"caption": texts}, [])
 
 
-def instances(path: PurePosixPath, file: IO[bytes]) -> Table:
+def instances(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     data = msgspec.json.decode(file.read(), type=_File)
     names = dict(sorted((category["id"], category["name"]) for category in data.categories))
     pairs = sorted({(each.image_id, each.category_id) for each in data.annotations})

@@ -1,8 +1,9 @@
 """Write prepared splits in the layouts that other tools read."""
 
 import re
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,9 @@ from annoeval.datasets.cards import role
 from annoeval.datasets.export_folders import write_hub, write_webdataset
 from annoeval.datasets.export_parts import Part, about, joined
 from annoeval.datasets.frames import to_rows
+from annoeval.datasets.image_set import Column, stack
 from annoeval.datasets.images import coco_folder
 from annoeval.datasets.split import Split
-from annoeval.datasets.table import stack
 from annoeval.errors import InputError, option_name, require
 from annoeval.io.write import check_output
 from annoeval.ragged import offsets_from
@@ -23,9 +24,11 @@ from annoeval.store.files import whole_file
 from annoeval.store.mirror import Mirror
 
 _BY_ENDING = {".json": "coco", ".jsonl": "jsonl", ".parquet": "parquet", ".npz": "npz"}
+_WORD = re.compile(r"[^\W_]+")
 _BOX = ("x", "y", "width", "height")
 
 Images = Sequence[Sequence[Path | None]]  # each split's image files
+Record = dict[str, Any]
 
 
 def choose_layout(to: str | Path, layout: str | None) -> str:
@@ -82,49 +85,53 @@ def _write_coco(parts: Sequence[Part], path: Path) -> None:
         # The caption toolkit's COCO class expects categories only of instances.
         **({"categories": [{"id": c, "name": tag} for tag, c in codes.items()]} if codes else {}),
     }
-    with path.open("wb") as file:
-        file.write(msgspec.json.encode(head)[:-1] + b',"annotations":[')
-        for number, row in enumerate((row for s in splits for row in to_rows(s.annotations)), 1):
-            if "x" in row:
-                row["bbox"] = [row.pop(side) for side in _BOX]
-            if "tag" in row:
-                row["category_id"] = codes[row.pop("tag")]
-            file.write(b"," * (number > 1) + msgspec.json.encode({"id": number, **row}))
-        file.write(b"]}\n")
+    rows = (row for split in splits for row in to_rows(split.annotations))
+
+    def annotation(number: int, row: Record) -> Record:
+        if "x" in row:
+            row["bbox"] = [row.pop(side) for side in _BOX]
+        if "tag" in row:
+            row["category_id"] = codes[row.pop("tag")]
+        return {"id": number, **row}
+
+    _write_json(head, "annotations", map(annotation, count(1), rows), path)
 
 
 def _write_karpathy(parts: Sequence[Part], path: Path) -> None:
-    splits = [part.split for part in parts]
-    if splits[0].kind != "captions":
-        raise InputError(f"Karpathy's layout holds captions, not {splits[0].kind}")
-    images: list[dict[str, Any]] = []
-    for part, split in zip(parts, splits, strict=True):
-        first = sum(len(image["sentids"]) for image in images)
-        texts = split.table.items["caption"]
-        spans = pairwise(split.offsets.tolist())
-        for row, (start, end) in zip(to_rows(part.images()), spans, strict=True):
-            imgid = row.get("imgid", len(images))
+    first = parts[0].split
+    if first.kind != "captions":
+        raise InputError(f"Karpathy's layout holds captions, not {first.kind}")
+    _write_json({"dataset": first.card.name}, "images", _karpathy_images(parts), path)
+
+
+def _karpathy_images(parts: Sequence[Part]) -> Iterator[Record]:
+    imgids, sentids = count(), count()
+    for part in parts:
+        for row in to_rows(part.columns()):
+            imgid = row.get("imgid", next(imgids))
             sentences = [
-                {"tokens": _words(texts[j]), "raw": texts[j], "imgid": imgid, "sentid": first + j}
-                for j in range(start, end)
+                {"tokens": _WORD.findall(raw.lower()), "raw": raw, "imgid": imgid, "sentid": number}
+                for raw, number in zip(row["captions"], sentids, strict=False)
             ]
-            folder = coco_folder(split.name, row["file_name"])
-            images.append(
-                {
-                    "filename": row["file_name"],
-                    **({"filepath": folder, "cocoid": row["image_id"]} if folder else {}),
-                    **({"image_path": row["image_path"]} if "image_path" in row else {}),
-                    "imgid": imgid,
-                    "split": role(split.name),
-                    "sentids": list(range(first + start, first + end)),
-                    "sentences": sentences,
-                }
-            )
-    path.write_bytes(msgspec.json.encode({"images": images, "dataset": splits[0].card.name}))
+            folder = coco_folder(part.split.name, row["file_name"])
+            yield {
+                "filename": row["file_name"],
+                **({"filepath": folder, "cocoid": row["image_id"]} if folder else {}),
+                **({"image_path": row["image_path"]} if "image_path" in row else {}),
+                "imgid": imgid,
+                "split": role(part.split.name),
+                "sentids": [sentence["sentid"] for sentence in sentences],
+                "sentences": sentences,
+            }
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.lower())
+def _write_json(head: Record, key: str, records: Iterable[Record], path: Path) -> None:
+    """An object whose last field is a list that is never whole in memory."""
+    with path.open("wb") as file:
+        file.write(msgspec.json.encode(head | {key: []}).removesuffix(b"]}"))
+        for number, record in enumerate(records):
+            file.write((b"," if number else b"") + msgspec.json.encode(record))
+        file.write(b"]}\n")
 
 
 def _write_jsonl(parts: Sequence[Part], path: Path) -> None:
@@ -156,12 +163,14 @@ def _write_npz(parts: Sequence[Part], path: Path) -> None:
     else:
         columns["captions"] = [text for split in splits for text in split.table.items["caption"]]
         columns["offsets"] = offsets_from(np.concatenate([np.diff(s.offsets) for s in splits]))
-    arrays: dict[str, Any] = {name: _without_objects(cells) for name, cells in columns.items()}
-    with path.open("wb") as file:
-        np.savez_compressed(file, card=about(parts), **arrays)
+    # Text is padded to the longest, which `savez_compressed` would take seconds to squeeze out.
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+        for name, cells in ({"card": np.array(about(parts))} | columns).items():
+            with zipped.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, _without_objects(cells))
 
 
-def _without_objects(cells: Any) -> np.ndarray:
+def _without_objects(cells: Column) -> np.ndarray:
     """NumPy would pickle a column with gaps. As text, a gap is the empty string."""
     if isinstance(cells, list) and not all(isinstance(cell, int | float) for cell in cells):
         return np.array(["" if cell is None else str(cell) for cell in cells])

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -20,6 +20,9 @@ from annoeval.datasets.export_parts import Part, joined
 from annoeval.datasets.images import image_paths
 from annoeval.datasets.split import Split
 from annoeval.errors import InputError, require
+
+if TYPE_CHECKING:
+    import pyarrow
 
 _BATCH = 1000  # images in a shard or a row group
 _OURS = re.compile(r"README\.md|data(/\w+-00000-of-00001\.parquet)?|[\w-]+-\d{6}\.tar")
@@ -53,7 +56,7 @@ def _cached_images(split: Split) -> list[Path | None]:
     return [path if path.exists() else None for path in paths]
 
 
-def _write_parquet(table: Any, images: Sequence[Path | None], path: Path) -> None:
+def _write_parquet(table: "pyarrow.Table", images: Sequence[Path | None], path: Path) -> None:
     require("pyarrow")
     import pyarrow as pa
     import pyarrow.parquet as pq

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from annoeval.datasets import frames
+from annoeval.datasets.image_set import Columns
 from annoeval.datasets.split import Split
 from annoeval.errors import require
 
@@ -19,23 +20,23 @@ class Part(NamedTuple):
     split: Split
     files: Sequence[Path | None] | None
 
-    def images(self) -> dict[str, Any]:
+    def images(self) -> Columns:
         return self.split.table.images | self._paths()
 
-    def columns(self) -> dict[str, Any]:
+    def columns(self) -> Columns:
         return frames.by_image(self.split.table, self.split.kind) | self._paths()
 
-    def name_among(self, parts: Sequence["Part"]) -> dict[str, Any]:
+    def name_among(self, parts: Sequence["Part"]) -> Columns:
         """The column that tells several splits in one file apart."""
         return {"split": [self.split.name] * len(self.split)} if len(parts) > 1 else {}
 
-    def _paths(self) -> dict[str, Any]:
+    def _paths(self) -> Columns:
         if self.files is None:
             return {}
         return {"image_path": [str(file) if file else None for file in self.files]}
 
 
-def joined(tables: Sequence[dict[str, Any]]) -> "pyarrow.Table":
+def joined(tables: Sequence[Columns]) -> "pyarrow.Table":
     require("pyarrow")
     import pyarrow as pa
 

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from annoeval.datasets.cards import Kind
-from annoeval.datasets.table import Column, Table, take
+from annoeval.datasets.image_set import Column, ImageSet, take
 from annoeval.errors import require
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Lists(NamedTuple):
     offsets: np.ndarray
 
 
-def by_image(table: Table, kind: Kind, *, tag_ids: bool = False) -> dict[str, Any]:
+def by_image(table: ImageSet, kind: Kind, *, tag_ids: bool = False) -> dict[str, Any]:
     columns, items, offsets = dict(table.images), dict(table.items), table.offsets()
     if kind == "captions":
         columns["captions"] = Lists(items["caption"], offsets)
@@ -49,14 +49,14 @@ def _cells(column: Column | Lists) -> Iterator[Any]:
     if not isinstance(column, Lists):
         return iter(column.tolist() if isinstance(column, np.ndarray) else column)
     flat = to_rows(column.cells) if isinstance(column.cells, dict) else _cells(column.cells)
-    return ([next(flat) for _ in range(a, b)] for a, b in pairwise(column.offsets.tolist()))
+    return (list(islice(flat, length)) for length in np.diff(column.offsets).tolist())
 
 
 def to_arrow(columns: dict[str, Any]) -> "pyarrow.Table":
     require("pyarrow")
     import pyarrow as pa
 
-    def array(column: Column | Lists) -> Any:
+    def array(column: Column | Lists) -> "Column | pyarrow.ListArray":
         if not isinstance(column, Lists):
             return list(column) if isinstance(column, np.ndarray) and column.ndim > 1 else column
         if isinstance(column.cells, dict):
@@ -70,7 +70,7 @@ def to_arrow(columns: dict[str, Any]) -> "pyarrow.Table":
 
 def hub_features(vocabulary: list[str], *, image: bool = False) -> dict[str, str]:
     """Arrow metadata from which Hugging Face's `datasets` takes the types that Arrow lacks."""
-    features: dict[str, Any] = {"image": {"_type": "Image"}} if image else {}
+    features: dict[str, object] = {"image": {"_type": "Image"}} if image else {}
     if vocabulary:
         label = {"_type": "ClassLabel", "names": vocabulary}
         features["tag_ids"] = {"_type": "Sequence", "feature": label}

@@ -12,7 +12,7 @@ from typing import IO, Any
 import msgspec
 import numpy as np
 
-from annoeval.datasets.table import Table, owners_of, stack
+from annoeval.datasets.image_set import Columns, ImageSet, owners_of, stack
 from annoeval.store.progress import progress
 
 CHUNK_BYTES = 1 << 20
@@ -104,9 +104,9 @@ def _read(
     path: PurePosixPath,
     file: IO[bytes],
     field: str,
-    columns: Callable[[list[Any]], dict[str, Any]],
+    columns: Callable[[list[Any]], Columns],
     rows: Callable[[Any], Sequence[Any]] = tuple,
-) -> Table:
+) -> ImageSet:
     ids: list[int] = []
     lengths, batches = [], []
     for entries in _batches(path, file):
@@ -119,49 +119,49 @@ def _read(
             groups.append(rows(getattr(entry, field)))
         lengths += list(map(len, groups))
         batches.append(columns(list(chain.from_iterable(groups))))
-    return Table({"image_id": ids}, owners_of(lengths), stack(batches))
+    return ImageSet({"image_id": ids}, owners_of(lengths), stack(batches))
 
 
-def _numbers(records: Sequence[Any], *names: str) -> dict[str, Any]:
+def _numbers(records: Sequence[Any], *names: str) -> Columns:
     return {
         name.replace(".", "_"): np.fromiter(map(attrgetter(name), records), np.int32, len(records))
         for name in names
     }
 
 
-def regions(path: PurePosixPath, file: IO[bytes]) -> Table:
-    def columns(rows: list[_Region]) -> dict[str, Any]:
+def regions(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
+    def columns(rows: list[_Region]) -> Columns:
         return {**_numbers(rows, "region_id", *_BOX), "caption": [row.phrase for row in rows]}
 
     return _read(path, file, "regions", columns)
 
 
-def _tagged_boxes(rows: list[tuple[_Object, str]]) -> dict[str, Any]:
+def _tagged_boxes(rows: list[tuple[_Object, str]]) -> Columns:
     boxes = _numbers([row[0] for row in rows], "object_id", *_BOX)
     return {**boxes, "tag": [_clean(row[1]) for row in rows]}
 
 
-def objects(path: PurePosixPath, file: IO[bytes]) -> Table:
+def objects(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     def rows(found: list[_Object]) -> list[tuple[_Object, str]]:
         return [(each, name) for each in found for name in each.all_names()]
 
     return _read(path, file, "objects", _tagged_boxes, rows)
 
 
-def attributes(path: PurePosixPath, file: IO[bytes]) -> Table:
+def attributes(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     def rows(found: list[_Object]) -> list[tuple[_Object, str]]:
         return [(each, attribute) for each in found for attribute in each.attributes or ()]
 
-    def columns(rows: list[tuple[_Object, str]]) -> dict[str, Any]:
+    def columns(rows: list[tuple[_Object, str]]) -> Columns:
         return {**_tagged_boxes(rows), "name": [row[0].first_name() for row in rows]}
 
     return _read(path, file, "attributes", columns, rows)
 
 
-def relationships(path: PurePosixPath, file: IO[bytes]) -> Table:
+def relationships(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     boxes = [f"{end}.{side}" for end in ("subject", "object") for side in _BOX]
 
-    def columns(rows: list[_Relationship]) -> dict[str, Any]:
+    def columns(rows: list[_Relationship]) -> Columns:
         return {
             "subject": [row.subject.first_name() for row in rows],
             "tag": [_clean(row.predicate) for row in rows],
@@ -172,14 +172,15 @@ def relationships(path: PurePosixPath, file: IO[bytes]) -> Table:
     return _read(path, file, "relationships", columns)
 
 
-def paragraphs(path: PurePosixPath, file: IO[bytes]) -> Table:
+def paragraphs(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     entries = msgspec.json.decode(file.read())
     pairs = dict.fromkeys((entry["image_id"], entry["paragraph"]) for entry in entries)
-    return Table.of_rows([pair[0] for pair in pairs], caption=[pair[1] for pair in pairs])
+    return ImageSet.of_rows([pair[0] for pair in pairs], caption=[pair[1] for pair in pairs])
 
 
-def images(path: PurePosixPath, file: IO[bytes]) -> Table:
+def images(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     entries = msgspec.json.decode(file.read())
     names = ("url", "width", "height", "coco_id", "flickr_id")
     ids = [entry.get("image_id") or entry["id"] for entry in entries]
-    return Table({"image_id": ids, **{name: [entry[name] for entry in entries] for name in names}})
+    facts = {name: [entry[name] for entry in entries] for name in names}
+    return ImageSet({"image_id": ids, **facts})

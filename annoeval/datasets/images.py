@@ -11,11 +11,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO
 from urllib.parse import quote
 
 from annoeval.datasets.card_rules import stays_inside
 from annoeval.datasets.cards import Card, File
+from annoeval.datasets.image_set import Columns
 from annoeval.datasets.prepare import catalogued, known_images
 from annoeval.datasets.sources import Sources
 from annoeval.errors import InputError, some
@@ -100,7 +101,7 @@ class _Job:
         self.reasons: list[str] = []
         self._depths = sorted({name.count("/") + 1 for name in missing}, reverse=True)
 
-    def steps(self, split: str, images: dict[str, Any]) -> Iterator[Callable[[], None]]:
+    def steps(self, split: str, images: Columns) -> Iterator[Callable[[], None]]:
         """The sources, cheapest first."""
         card, mirror, nowhere = self.sources.card, self.sources.mirror, Mirror("")
         archives = [card.files[key] for key in card.whole_of(split).archives or self.facts.archives]
@@ -216,7 +217,7 @@ class _Job:
         if not found:
             raise InputError("it holds none of this data set's images")
 
-    def _urls(self, split: str, images: dict[str, Any]) -> dict[str, str]:
+    def _urls(self, split: str, images: Columns) -> dict[str, str]:
         template, names = str(self.facts.url), images["file_name"]
         urls = catalogued(self.sources, images, "url") if "{url}" in template else names
         return {
@@ -225,7 +226,7 @@ class _Job:
             if name in self.missing and url and "visualgenome.org" not in url
         }
 
-    def _download(self, split: str, images: dict[str, Any]) -> None:
+    def _download(self, split: str, images: Columns) -> None:
         from annoeval.store.download import download, new_session
 
         if self.sources.offline:

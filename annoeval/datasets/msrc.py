@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from annoeval.datasets.table import Table, owners_of
+from annoeval.datasets.image_set import ImageSet, owners_of
 from annoeval.store.archives import Members
 
 CLASSES = {
@@ -36,7 +36,7 @@ _VOID = 0x000000
 _ENDING = "_GT.bmp"
 
 
-def tags(found: Members) -> Table:
+def tags(found: Members) -> ImageSet:
     ids, groups = [], []
     for path, file in found:
         if path.name.endswith(_ENDING):
@@ -46,7 +46,7 @@ def tags(found: Members) -> Table:
             ids.append(path.name.removesuffix(_ENDING))
             groups.append([name for colour, name in CLASSES.items() if colour in colours])
     items = {"tag": [name for group in groups for name in group]}
-    return Table({"image_id": ids}, owners_of([*map(len, groups)]), items, [*CLASSES.values()])
+    return ImageSet({"image_id": ids}, owners_of([*map(len, groups)]), items, [*CLASSES.values()])
 
 
 def _colours(bitmap: bytes) -> set[int]:

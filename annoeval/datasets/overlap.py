@@ -1,7 +1,7 @@
 """The photographs that two splits share, found by their ids and never by their pixels."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from annoeval.datasets.prepare import catalogued, known_images
 from annoeval.datasets.split import Split
@@ -18,7 +18,7 @@ class Overlap(NamedTuple):
 def overlap(first: Split, second: Split) -> Overlap:
     by = _numbering(first, second)
     ours, theirs = _numbers(first, by), _numbers(second, by)
-    places: dict[Any, list[ImageId]] = {}
+    places: dict[ImageId | None, list[ImageId]] = {}
     for key, number in theirs.items():
         if number is not None:
             places.setdefault(number, []).append(key)
@@ -40,7 +40,7 @@ def _numbering(*splits: Split) -> str:
     )
 
 
-def _numbers(split: Split, by: str) -> dict[ImageId, Any]:
+def _numbers(split: Split, by: str) -> dict[ImageId, ImageId | None]:
     sources = split.sources()
     images = known_images(sources, split.name)
     ids = numbers = images["image_id"]

@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import compress, pairwise
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,10 +15,13 @@ from annoeval.datasets.seeded import Shares, assign, stratify
 from annoeval.errors import InputError, some
 from annoeval.io.choices import DEFAULTS, Choices
 from annoeval.io.write import check_output
-from annoeval.records import id_key
+from annoeval.records import ImageId, id_key
 from annoeval.store.files import whole_file
 
+_CAPTION_NUMBER = re.compile(r"(#\w+)?#\d+$")
 _MOST_PATHS_PER_NAME = 4  # on average. Past this, it is the folders that tell images apart.
+
+KeyOf = Callable[[object], str]
 
 
 def split_file(
@@ -32,47 +34,48 @@ def split_file(
     by_tags: bool = False,
     by_path: bool = False,
     keep: str | None = None,
-) -> list[dict[str, Any]]:
+) -> list[dict[str, object]]:
     """Write a file for each part, and say what each got. `keep` is an earlier split's folder."""
     rows = Rows(path, choices)
-    if not rows.ids:
+    if not rows.images:
         raise InputError(f"{path} holds no images")
     key_of = _path if by_path else _name
-    keys = list(map(key_of, rows.ids))
-    _check_names(path, rows.ids, set(keys))
+    key_by_image = {image: key_of(image) for image in rows.images}
+    keys = set(key_by_image.values())
+    _check_names(path, rows.images, keys)
     earlier = [Path(keep, name + rows.ending) for name in shares] if keep else []
     kept = _kept(earlier, choices, key_of)
     if by_tags:
-        parts = stratify(_tags(path, choices, set(keys), key_of), shares, seed, kept)
+        parts = stratify(_tags(path, choices, keys, key_of), shares, seed, kept)
     else:
-        parts = assign(set(keys), shares, seed) | kept
-    report = []
+        parts = assign(keys, shares, seed) | kept
+    report: list[dict[str, object]] = []
     with ExitStack() as staging:  # No part appears unless all were written.
         for name in shares:
             target = Path(folder, name + rows.ending)
             check_output(target, [path], [rows.ending])
-            chosen = [parts[key] == name for key in keys]
+            chosen = {image for image, key in key_by_image.items() if parts[key] == name}
             staged = staging.enter_context(whole_file(target))
             rows.write(chosen, staged)
             if target.exists() and not filecmp.cmp(target, staged, shallow=False):
                 raise InputError(f"{target} exists and differs; delete it, or choose another --to")
-            images = len(set(map(_path, compress(rows.ids, chosen))))
+            images = len(set(map(_path, chosen)))
             report.append({"part": name, "images": images, "file": str(target)})
     return report
 
 
-def _path(image: Any) -> str:
+def _path(image: object) -> str:
     """The image as it is spelled, without a caption's number as in `NAME#0`."""
-    return re.sub(r"(#\w+)?#\d+$", "", str(image)).replace("\\", "/")
+    return _CAPTION_NUMBER.sub("", str(image)).replace("\\", "/")
 
 
-def _name(image: Any) -> str:
+def _name(image: object) -> str:
     """One key however the image is spelled."""
     return str(id_key(_path(image)))
 
 
-def _check_names(source: str, ids: list[Any], keys: set[str]) -> None:
-    paths = {_path(image) for image in set(ids)}
+def _check_names(source: str, images: Iterable[ImageId], keys: set[str]) -> None:
+    paths = set(map(_path, images))
     if len(paths) > _MOST_PATHS_PER_NAME * len(keys):
         raise InputError(
             f"{source}: {len(paths):,} paths have only {len(keys):,} file names, such as "
@@ -81,21 +84,19 @@ def _check_names(source: str, ids: list[Any], keys: set[str]) -> None:
         )
 
 
-def _kept(files: Iterable[Path], choices: Choices, key_of: Callable[[Any], str]) -> dict[str, str]:
+def _kept(files: Iterable[Path], choices: Choices, key_of: KeyOf) -> dict[str, str]:
     """The part that each image has in an earlier split."""
     kept: dict[str, str] = {}
     for file in files:
         if not file.is_file():
             raise InputError(f"--keep needs {file}; give the earlier split's --to and --parts")
-        for image in Rows(file, choices).ids:
+        for image in Rows(file, choices).images:
             if (part := kept.setdefault(key_of(image), file.stem)) != file.stem:
                 raise InputError(f"{file}: {image!r} is in {part} too; keep it in one part")
     return kept
 
 
-def _tags(
-    path: str, choices: Choices, keys: set[str], key_of: Callable[[Any], str]
-) -> dict[str, set[str]]:
+def _tags(path: str, choices: Choices, keys: set[str], key_of: KeyOf) -> dict[str, set[str]]:
     from annoeval.io.tags import read_tags
     from annoeval.records import TagMatrix
 

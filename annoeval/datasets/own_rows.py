@@ -3,8 +3,9 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Sequence
-from itertools import chain, compress
+from collections.abc import Callable, Container
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from annoeval.io.schema import Columns, Role, Schema
 from annoeval.io.table import Table
 from annoeval.io.text import Text
 from annoeval.io.write import write_table
-from annoeval.records import is_file_name
+from annoeval.records import ImageId, is_file_name
 
 _CONTENT = Role("content", names.CAPTIONS + names.REFERENCES + names.TAG + names.TAGS)
 ROWS = Schema("rows", "rows", "layout", (), (_CONTENT,), (*names.IDS, "image_url", "url"))
@@ -30,53 +31,52 @@ class Shard(NamedTuple):
     path: Any
     content: Any
     table: Table
+    owners: list[ImageId]  # the image of each row
+    listed: list[ImageId]  # and of each row of `table.images`
+    row_keys: set[str]
+
+    def cut(self, images: Container[ImageId]) -> "Shard":
+        """With only the rows of these images in its table."""
+
+        def rows(table: Table, owners: list[ImageId]) -> Table:
+            return table.take([row for row, image in enumerate(owners) if image in images])
+
+        listed = self.table.images and rows(self.table.images, self.listed)
+        return self._replace(table=replace(rows(self.table, self.owners), images=listed))
 
 
 class Rows:
-    """`ids` has the image of every row of every shard, and then of any images that they list."""
+    """The rows of a file or of its shards. `images` has each image once, as it is spelled."""
 
-    def __init__(self, source: Any, choices: Choices) -> None:
+    def __init__(self, source: str | Path, choices: Choices) -> None:
         reader = Reader(ROWS, choices)
         self.shards: list[Shard] = []
-        self.ids: list[Any] = []
-        listed: list[Any] = []
         for item, pick in reader.items(source):
             document, pick = reader.open(item, pick, whole=True)
             table = reader.table(document)
             picked = reader.picked(table, pick or "all") if len(table) or table.images else table
             if isinstance(picked, InputError):
                 raise picked
-            if picked.images is not None:
-                picked, own, groups = _with_listed_images(picked, choices, is_picked=bool(pick))
-                self.ids += own
-                listed += groups
-            elif len(picked):
-                self.ids += _ids(picked, choices)
             if len(picked) or picked.images:
-                self.shards.append(Shard(item, document.content, picked))
-        self.ids += listed
+                table, owners, listed = _owned(picked, choices, is_picked=bool(pick))
+                keys = _row_keys(document.content, table)
+                self.shards.append(Shard(item, document.content, table, owners, listed, keys))
+        self.images = dict.fromkeys(chain.from_iterable(s.owners + s.listed for s in self.shards))
         forms = set(map(_form, self.shards)) or {(".json", _write_json)}
         if len(forms) > 1:
             raise InputError(f"{reader.name(source)}: its files are in different layouts")
         self.ending, self._write = forms.pop()
 
-    def write(self, keep: Sequence[bool], target: Path) -> None:
-        """The rows that `keep` marks."""
-        flags = iter(keep)
-
-        def cut(table: Table) -> Table:
-            return table.take([row for row in range(len(table)) if next(flags)])
-
-        rows = [cut(shard.table) for shard in self.shards]
-        images = [cut(shard.table.images) for shard in self.shards if shard.table.images]
-        self._write(self.shards, rows + images, target)
+    def write(self, images: Container[ImageId], target: Path) -> None:
+        self._write([shard.cut(images) for shard in self.shards], target)
 
 
-def _with_listed_images(
+def _owned(
     table: Table, choices: Choices, is_picked: bool
-) -> tuple[Table, list[Any], list[Any]]:
-    """COCO's layout: the annotations, and the group of each annotation and of each image."""
-    assert table.images is not None
+) -> tuple[Table, list[ImageId], list[ImageId]]:
+    """The rows, the image of each, and in COCO's layout that of each entry of `images`."""
+    if table.images is None:
+        return table, _ids(table, choices), []
     own = _ids(table.images, Choices({"id": "id"}))
     groups = _ids(table.images, choices) if "id" in choices.fields else own
     group_of = dict(zip(map(str, own), groups, strict=True))
@@ -86,7 +86,7 @@ def _with_listed_images(
     return table, [group_of.get(str(image), image) for image in owners], groups
 
 
-def _ids(table: Table, choices: Choices) -> list[Any]:
+def _ids(table: Table, choices: Choices) -> list[ImageId]:
     columns, chosen = Columns(table, ROWS, choices), choices.fields.get("id")
     if (chosen and not table.named(chosen)) or not columns.claim_ids():
         fix = options("id-field", columns.unknown()[:4] or ["NAME"])
@@ -101,7 +101,7 @@ def _ids(table: Table, choices: Choices) -> list[Any]:
             f"{option('layout', 'keyed')}"
         )
     for alias in aliases:
-        owners: dict[str, Any] = {}
+        owners: dict[str, ImageId] = {}
         for row, (image, file) in enumerate(zip(ids, table[alias], strict=True)):
             if is_file_name(file) and owners.setdefault(file, image) != image:
                 raise InputError(
@@ -112,7 +112,7 @@ def _ids(table: Table, choices: Choices) -> list[Any]:
     return ids
 
 
-Writer = Callable[[list[Shard], list[Table], Path], None]
+Writer = Callable[[list[Shard], Path], None]
 
 
 def _form(shard: Shard) -> tuple[str, Writer]:
@@ -129,61 +129,79 @@ def _form(shard: Shard) -> tuple[str, Writer]:
     return ending, _write_columns if is_whole else _write_json
 
 
-def _write_columns(_: list[Shard], tables: list[Table], target: Path) -> None:
-    table = Table.joined(tables)
+def _write_columns(shards: list[Shard], target: Path) -> None:
+    table = Table.joined([shard.table for shard in shards])
     write_table({name: table[name] for name in table.names}, target)
 
 
-def _write_cells(_: list[Shard], tables: list[Table], target: Path) -> None:
-    table = Table.joined(tables)
-    rows = zip(*(table[name] for name in table.names), strict=True)
+def _write_cells(shards: list[Shard], target: Path) -> None:
+    table = Table.joined([shard.table for shard in shards])
+    columns = (map(_inert, table[name]) for name in table.names)
     with target.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, "excel-tab" if target.suffix == ".tsv" else "excel")
-        for row in chain([table.names] if table.header else [], rows):
-            writer.writerow("'" + cell if cell and _FORMULA.match(cell) else cell for cell in row)
+        if table.header:
+            writer.writerow(map(_inert, table.names))
+        writer.writerows(zip(*columns, strict=True))
 
 
-def _write_lines(shards: list[Shard], tables: list[Table], target: Path) -> None:
+def _inert(cell: str | None) -> str | None:
+    return f"'{cell}" if cell and _FORMULA.match(cell) else cell
+
+
+def _write_lines(shards: list[Shard], target: Path) -> None:
     with target.open("w", encoding="utf-8", newline="") as file:
-        for shard, table in zip(shards, tables, strict=True):
+        for shard in shards:
             lines = shard.content.lines()
-            file.writelines(lines[number - 1] + "\n" for number in table.numbers)
+            file.writelines(lines[number - 1] + "\n" for number in shard.table.numbers)
 
 
-def _write_parquet(shards: list[Shard], tables: list[Table], target: Path) -> None:
+def _write_parquet(shards: list[Shard], target: Path) -> None:
     """From the files themselves: the tables that we read have no pixels, types or metadata."""
     require("pyarrow")
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     parts = []
-    for shard, table in zip(shards, tables, strict=True):
-        rows = pa.array([number - 1 for number in table.numbers], "int64")
+    for shard in shards:
+        rows = pa.array([number - 1 for number in shard.table.numbers], "int64")
         parts.append(pq.read_table(pa.BufferReader(read_bytes(shard.path))).take(rows))
     pq.write_table(pa.concat_tables(parts, promote_options="default"), target)
 
 
-def _write_json(shards: list[Shard], tables: list[Table], target: Path) -> None:
-    records = [record for table in tables for record in table.records or ()]
+def _write_json(shards: list[Shard], target: Path) -> None:
+    records = [record for shard in shards for record in shard.table.records or ()]
     whole: Any = records
-    if tables[0].unit == "image":  # Each record is a key and its value.
+    if shards[0].table.unit == "image":  # Each record is a key and its value.
         whole = dict(records) if target.suffix == ".json" else [dict([pair]) for pair in records]
     elif isinstance(shards[0].content, dict):
-        whole = _with_records(shards, set(map(id, records)))
+        whole = _with_records(shards)
     values = whole if target.suffix == ".jsonl" else [whole]
     target.write_text("".join(json.dumps(value) + "\n" for value in values))
 
 
-def _with_records(shards: list[Shard], kept: set[int]) -> dict[str, Any]:
-    """The shards' objects as one, whose lists of rows hold only the `kept` records."""
+def _with_records(shards: list[Shard]) -> dict[str, Any]:
+    """The shards' objects as one, whose lists of rows hold only the records of their tables."""
     whole: dict[str, Any] = {}
     for shard in shards:
-        tables = filter(None, (shard.table, shard.table.images))
-        ours = {id(record) for table in tables for record in table.records or ()}
+        kept = _identities(shard.table)
         for key, value in shard.content.items():
-            is_rows = isinstance(value, list) and not ours.isdisjoint(map(id, value))
-            if is_rows or key in (*names.SPLITS, "annotations"):
-                whole.setdefault(key, []).extend(compress(value, (id(r) in kept for r in value)))
+            if key in shard.row_keys:
+                whole.setdefault(key, []).extend(record for record in value if id(record) in kept)
             else:
                 whole.setdefault(key, value)
     return whole
+
+
+def _row_keys(content: object, table: Table) -> set[str]:
+    """The keys of a JSON object under which it has rows."""
+    if not isinstance(content, dict) or table.unit == "image":
+        return set()
+    ours = _identities(table)
+    lists = {key: value for key, value in content.items() if isinstance(value, list)}
+    held = {key for key, value in lists.items() if not ours.isdisjoint(map(id, value))}
+    return held | {*names.SPLITS, "annotations"}
+
+
+def _identities(table: Table) -> set[int]:
+    tables = filter(None, (table, table.images))
+    return set(map(id, chain.from_iterable(each.records or () for each in tables)))

@@ -7,35 +7,36 @@ import numpy as np
 
 from annoeval.datasets import prepared
 from annoeval.datasets.cards import Card
+from annoeval.datasets.image_set import Columns, ImageSet, join, look_up, owners_of, stack, take_all
 from annoeval.datasets.pairing import check_pairing
 from annoeval.datasets.readers import image_id
 from annoeval.datasets.seeded import draw
 from annoeval.datasets.sources import Sources
-from annoeval.datasets.table import Table, join, look_up, owners_of, stack, take_all
 from annoeval.errors import InputError
 from annoeval.ragged import take_rows
+from annoeval.records import ImageId
 
 _SEED = 0  # of the splits that are a part of another
 _MAIN_COLUMN = {"captions": "caption", "tags": "tag", "judgements": "caption_id"}
 
 
-def known_images(sources: Sources, split: str) -> dict[str, Any]:
+def known_images(sources: Sources, split: str) -> Columns:
     """The columns of a split's images. Its lists are needed only if nothing of it is prepared."""
     for content in sources.card.contents_of(split):
-        if images := prepared.read_images(sources.card, split, content):
-            return images
+        if packed := prepared.read(sources.card, split, content):
+            return prepared.columns_in(packed.members, "images")
     if whole := sources.card.splits[split].part_of:
         images = known_images(sources, whole)
         return take_all(images, _seeded_rows(sources.card, split, images["image_id"]))
     return listed_images(sources, split)
 
 
-def listed_images(sources: Sources, split: str) -> dict[str, Any]:
+def listed_images(sources: Sources, split: str) -> Columns:
     """The columns of a split's images, from its lists alone."""
     card, own = sources.card, sources.card.splits[split]
     if own.numbers:
         first, last, step = own.numbers
-        images: dict[str, Any] = {"image_id": list(range(first, last + 1, step))}
+        images: Columns = {"image_id": list(range(first, last + 1, step))}
     else:
         images = stack([sources.read(key).table.images for key in own.lists])
     if own.part:
@@ -55,7 +56,7 @@ def listed_images(sources: Sources, split: str) -> dict[str, Any]:
     return images
 
 
-def _seeded_rows(card: Card, split: str, ids: Sequence[Any]) -> np.ndarray:
+def _seeded_rows(card: Card, split: str, ids: Sequence[ImageId]) -> np.ndarray:
     """The rows of the whole that a part takes, in list order. Only the ids decide."""
     own = card.splits[split]
     order = sorted(range(len(ids)), key=lambda row: draw(_SEED, str(ids[row])))
@@ -65,7 +66,7 @@ def _seeded_rows(card: Card, split: str, ids: Sequence[Any]) -> np.ndarray:
     return np.array(rows, np.int64)
 
 
-def catalogued(sources: Sources, images: dict[str, Any], name: str) -> list[Any]:
+def catalogued(sources: Sources, images: Columns, name: str) -> list[Any]:
     """A fact about each image, from its list or else the card's catalogue."""
     if name in images:
         return list(images[name])
@@ -97,18 +98,18 @@ def prepare(sources: Sources, split: str, content: str) -> prepared.Packed:
             raise InputError(f"{problem}; use the original file")
 
 
-def _from_whole(sources: Sources, split: str, content: str) -> tuple[Table, dict[str, str]]:
+def _from_whole(sources: Sources, split: str, content: str) -> tuple[ImageSet, dict[str, str]]:
     card, name = sources.card, str(sources.card.splits[split].part_of)
     packed = prepared.read(card, name, content) or prepare(sources, name, content)
     whole = prepared.unpack(packed.members)
     rows = _seeded_rows(card, split, whole.images["image_id"])
     kept, offsets = take_rows(whole.offsets(), rows)
     images, items = take_all(whole.images, rows), take_all(whole.items, kept)
-    table = Table(images, owners_of(np.diff(offsets)), items, whole.vocabulary)
+    table = ImageSet(images, owners_of(np.diff(offsets)), items, whole.vocabulary)
     return table, packed.header.unpinned
 
 
-def _from_files(sources: Sources, split: str, content: str) -> tuple[Table, dict[str, str]]:
+def _from_files(sources: Sources, split: str, content: str) -> tuple[ImageSet, dict[str, str]]:
     card = sources.card
     own, kind = card.splits[split], card.contents[content]
     images = listed_images(sources, split)
@@ -136,12 +137,12 @@ def _from_files(sources: Sources, split: str, content: str) -> tuple[Table, dict
         raise InputError(f"{', '.join(keys)} has no {kind.kind} for any image of {split}")
     kept = kept[np.argsort(owners[kept], kind="stable")]
     unpinned = dict(filter(None, (sources.read(key).unpinned for key in (*own.lists, *keys))))
-    return Table(images, owners[kept], take_all(items, kept), vocabulary), unpinned
+    return ImageSet(images, owners[kept], take_all(items, kept), vocabulary), unpinned
 
 
-def _other_spellings(sources: Sources, split: str, images: dict[str, Any]) -> dict[str, Any]:
+def _other_spellings(sources: Sources, split: str, images: Columns) -> Columns:
     card, own = sources.card, sources.card.splits[split]
-    spellings: dict[str, Any] = {}
+    spellings: Columns = {}
     if own.imgid_among:
         names = join([sources.read(key).table.images["file_name"] for key in own.imgid_among])
         ranks = {name: rank for rank, name in enumerate(sorted(names))}
@@ -154,16 +155,16 @@ def _other_spellings(sources: Sources, split: str, images: dict[str, Any]) -> di
     return spellings
 
 
-def _facts(tables: Sequence[Table], images: dict[str, Any]) -> dict[str, list[Any]]:
+def _facts(tables: Sequence[ImageSet], images: Columns) -> Columns:
     """What the files of annotations say about these images."""
-    known: dict[str, dict[Any, Any]] = {}
+    known: dict[str, dict[ImageId, object]] = {}
     for table in tables:
         for name, cells in table.facts().items():
             known.setdefault(name, {}).update(zip(table.images["image_id"], cells, strict=True))
     return {name: list(map(cells.get, images["image_id"])) for name, cells in known.items()}
 
 
-def _rows(table: Table, ids: Sequence[Any], keys: Iterable[str]) -> np.ndarray:
+def _rows(table: ImageSet, ids: Sequence[ImageId], keys: Iterable[str]) -> np.ndarray:
     """For each of the table's annotations, its image's place in `ids`, or -1."""
     if "image_id" in table.images:
         rows = look_up({key: row for row, key in enumerate(ids)}, table.images["image_id"])
@@ -190,9 +191,9 @@ def _synonyms(sources: Sources, split: str, content: str) -> list[list[str]]:
     return [[tag] for tag in sorted(tags - {""})]
 
 
-def _captions_at(caption_ids: list[str], source: Table) -> list[str]:
+def _captions_at(caption_ids: list[str], source: ImageSet) -> list[str]:
     """The texts that `NAME#NUMBER` point to."""
-    groups: dict[Any, list[str]] = {}
+    groups: dict[ImageId, list[str]] = {}
     for owner, text in zip(source.owners.tolist(), source.items["caption"], strict=True):
         groups.setdefault(source.images["image_id"][owner], []).append(text)
     pointers = (caption_id.rpartition("#") for caption_id in caption_ids)

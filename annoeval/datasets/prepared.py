@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from annoeval.datasets.cards import Card, Measured
-from annoeval.datasets.table import Column, Table, owners_of
+from annoeval.datasets.image_set import Column, Columns, ImageSet, owners_of
 from annoeval.errors import InputError
 from annoeval.store.archives import DAMAGE
 from annoeval.store.files import cache_folder, whole_file
@@ -45,7 +45,7 @@ def path_of(card: Card, split: str, content: str) -> Path:
     return folder_of(card) / f"{split}.{content}.zip"
 
 
-def pack(card: Card, split: str, content: str, table: Table, unpinned: dict[str, str]) -> Packed:
+def pack(card: Card, split: str, content: str, table: ImageSet, unpinned: dict[str, str]) -> Packed:
     columns: dict[str, Column] = {
         **{f"images/{name}": column for name, column in table.images.items()},
         **{f"items/{name}": column for name, column in table.items.items()},
@@ -90,12 +90,14 @@ def _decode(name: str, data: bytes) -> Any:
     return np.load(io.BytesIO(data)) if name.endswith(".npy") else msgspec.json.decode(data)
 
 
-def unpack(members: dict[str, bytes]) -> Table:
-    parts: dict[str, dict[str, Any]] = {"images": {}, "items": {}, "": {}}
-    for name, data in members.items():
-        parts[name.rpartition("/")[0]][Path(name).stem] = _decode(name, data)
-    owners = owners_of(np.diff(parts[""]["offsets"]))
-    return Table(parts["images"], owners, parts["items"], parts[""]["vocabulary"])
+def columns_in(members: dict[str, bytes], folder: str) -> Columns:
+    names = (name for name in members if name.rpartition("/")[0] == folder)
+    return {Path(name).stem: _decode(name, members[name]) for name in names}
+
+
+def unpack(members: dict[str, bytes]) -> ImageSet:
+    images, items, others = (columns_in(members, folder) for folder in ("images", "items", ""))
+    return ImageSet(images, owners_of(np.diff(others["offsets"])), items, others["vocabulary"])
 
 
 def write(path: Path, packed: Packed) -> None:
@@ -132,12 +134,3 @@ def read(card: Card, split: str, content: str, *, header_only: bool = False) -> 
     if (fingerprint, images) != (header.measured.fingerprint, card.splits[split].images):
         return None
     return Packed(header, members) if header.seal in (seal, None) else None
-
-
-def read_images(card: Card, split: str, content: str) -> dict[str, Any]:
-    """The images' columns without decoding the annotations. Empty if `read` gives None."""
-    packed = read(card, split, content)
-    members = packed.members if packed else {}
-    return {
-        Path(n).stem: _decode(n, data) for n, data in members.items() if n.startswith("images/")
-    }

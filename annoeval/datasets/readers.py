@@ -1,4 +1,4 @@
-"""A reader for each `format` that the cards name: the members of a source to a Table."""
+"""A reader for each `format` that the cards name: the members of a source to an ImageSet."""
 
 import csv
 import html
@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 import msgspec
 import numpy as np
 
 from annoeval.datasets import coco, genome, msrc
-from annoeval.datasets.table import Table, owners_of
+from annoeval.datasets.image_set import Column, Columns, ImageSet, owners_of
 from annoeval.errors import some
 from annoeval.records import ImageId, id_key
 from annoeval.store.archives import Members
@@ -37,7 +37,7 @@ def _lines(file: IO[bytes]) -> list[str]:
     return [line for line in text.split("\n") if line.strip()]
 
 
-def _named(names: Iterable[str]) -> dict[str, Any]:
+def _named(names: Iterable[str]) -> Columns:
     paths = list(names)
     ids = list(map(image_id, paths))
     if len(set(ids)) < len(set(paths)):
@@ -47,48 +47,48 @@ def _named(names: Iterable[str]) -> dict[str, Any]:
     return {"image_id": ids, "file_name": list(map(_file_name, paths))}
 
 
-def _by_name(names: list[str], **items: Any) -> Table:
-    table = Table.of_rows(names, **items)
-    return Table(_named(table.images["image_id"]), table.owners, items)
+def _by_name(names: list[str], **items: Column) -> ImageSet:
+    table = ImageSet.of_rows(names, **items)
+    return ImageSet(_named(table.images["image_id"]), table.owners, items)
 
 
-def _grouped(names: Iterable[str], column: str, groups: list[list[str]]) -> Table:
-    return Table(_named(names), owners_of([*map(len, groups)]), {column: [*chain(*groups)]})
+def _grouped(names: Iterable[str], column: str, groups: list[list[str]]) -> ImageSet:
+    return ImageSet(_named(names), owners_of([*map(len, groups)]), {column: [*chain(*groups)]})
 
 
-def name_list(path: PurePosixPath, file: IO[bytes]) -> Table:
-    return Table(_named(_lines(file)))
+def name_list(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
+    return ImageSet(_named(_lines(file)))
 
 
-def first_words(path: PurePosixPath, file: IO[bytes]) -> Table:
-    return Table(_named(line.split()[0] for line in _lines(file)))
+def first_words(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
+    return ImageSet(_named(line.split()[0] for line in _lines(file)))
 
 
-def id_list(path: PurePosixPath, file: IO[bytes]) -> Table:
-    return Table({"image_id": list(map(int, _lines(file)))})
+def id_list(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
+    return ImageSet({"image_id": list(map(int, _lines(file)))})
 
 
-def json_ids(path: PurePosixPath, file: IO[bytes]) -> Table:
+def json_ids(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     ids = msgspec.json.decode(file.read(), type=list[int] | dict[str, list[int]])
     if isinstance(ids, list):
-        return Table({"image_id": ids})
+        return ImageSet({"image_id": ids})
     parts = [part for part, listed in ids.items() for _ in listed]
-    return Table({"image_id": [key for listed in ids.values() for key in listed], "part": parts})
+    return ImageSet({"image_id": [key for listed in ids.values() for key in listed], "part": parts})
 
 
-def vocabulary(path: PurePosixPath, file: IO[bytes]) -> Table:
+def vocabulary(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     tags = [line.strip() for line in _lines(file)]
     if twice := [tag for tag, count in Counter(tags).items() if count > 1]:
         raise ValueError(f"it lists {some(twice)} twice")
-    return Table({"image_id": []}, vocabulary=tags)
+    return ImageSet({"image_id": []}, vocabulary=tags)
 
 
-def token_file(path: PurePosixPath, file: IO[bytes]) -> Table:
+def token_file(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     rows = [line.partition("\t") for line in _lines(file)]
     return _by_name([row[0].rpartition("#")[0] for row in rows], caption=[row[2] for row in rows])
 
 
-def two_columns(column: str, path: PurePosixPath, file: IO[bytes]) -> Table:
+def two_columns(column: str, path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     text = io.StringIO(file.read().decode("utf-8-sig"), newline="")
     header, *rows = filter(None, csv.reader(text))
     if header[1:] != [column]:
@@ -99,12 +99,12 @@ def two_columns(column: str, path: PurePosixPath, file: IO[bytes]) -> Table:
     return _by_name([row[0] for row in rows], **{column: [row[1] for row in rows]})
 
 
-def kaggle_pipes(path: PurePosixPath, file: IO[bytes]) -> Table:
+def kaggle_pipes(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     rows = re.findall(r"(?m)^(\d+\.jpg)\| \d(?:\| | +)(.*)", "\n".join(_lines(file)))
     return _by_name([row[0] for row in rows], caption=[row[1] for row in rows])
 
 
-def lists_by_name(column: str, path: PurePosixPath, file: IO[bytes]) -> Table:
+def lists_by_name(column: str, path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     groups = msgspec.json.decode(file.read(), type=dict[str, list[str]])
     return _grouped(groups, column, list(groups.values()))
 
@@ -123,21 +123,21 @@ class _Karpathy(msgspec.Struct):
     images: list[_KarpathyImage]
 
 
-def karpathy_test(path: PurePosixPath, file: IO[bytes]) -> Table:
+def karpathy_test(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     listed = msgspec.json.decode(file.read(), type=_Karpathy).images
     images = [image for image in listed if image.split == "test"]
     groups = [[sentence.raw for sentence in image.sentences] for image in images]
     return _grouped((image.filename for image in images), "caption", groups)
 
 
-def nocaps_corpus(path: PurePosixPath, file: IO[bytes]) -> Table:
+def nocaps_corpus(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     rows = msgspec.json.decode(file.read())
     table = _grouped((row["image_id"] for row in rows), "caption", [row["caption"] for row in rows])
     table.images["domain"] = [row["split"].replace("_", "-") for row in rows]  # as the authors do
     return table
 
 
-def judgements(columns: dict[str, type], path: PurePosixPath, file: IO[bytes]) -> Table:
+def judgements(columns: dict[str, type], path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     names, caption_ids, *cells = zip(*(line.split("\t") for line in _lines(file)), strict=True)
     values = {
         name: np.array(list(map(kind, column)), np.float64 if kind is float else np.int32)
@@ -146,19 +146,19 @@ def judgements(columns: dict[str, type], path: PurePosixPath, file: IO[bytes]) -
     return _by_name(list(names), caption_id=list(caption_ids), **values)
 
 
-def tag_samples(path: PurePosixPath, file: IO[bytes]) -> Table:
+def tag_samples(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     samples = msgspec.json.decode(file.read())["samples"]
     labels = [sample["image_labels"] for sample in samples]
     return _grouped((sample["image_name"] for sample in samples), "tag", labels)
 
 
-def tag_members(path: PurePosixPath, file: IO[bytes]) -> Table:
+def tag_members(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     """The numbers of the images that have the tag which the file is named for."""
     ids = list(map(int, _lines(file)))
-    return Table.of_rows(ids, tag=[path.stem] * len(ids))
+    return ImageSet.of_rows(ids, tag=[path.stem] * len(ids))
 
 
-def mulan(path: PurePosixPath, file: IO[bytes]) -> Table:
+def mulan(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     lines = _lines(file)
     names = [line.split()[1] for line in lines if line.startswith("@attribute")]
     rows = lines[lines.index("@data") + 1 :]
@@ -166,50 +166,47 @@ def mulan(path: PurePosixPath, file: IO[bytes]) -> Table:
     for row, line in enumerate(rows):
         matrix[row, list(map(int, re.findall(r"(\d+) 1\b", line)))] = 1
     width = sum(name.startswith("Cluster") for name in names)
-    owners, tags = np.nonzero(matrix[:, width:])
     ids = [f"{path.name.split('-')[1]}-{row}" for row in range(len(rows))]
     images = {"image_id": ids, "features": matrix[:, :width]}
-    return Table(images, owners, {"tag": [names[width + tag] for tag in tags]}, names[width:])
+    return ImageSet.of_matrix(images, names[width:], matrix[:, width:])
 
 
-def nus_list(path: PurePosixPath, file: IO[bytes]) -> Table:
+def nus_list(path: PurePosixPath, file: IO[bytes]) -> ImageSet:
     # The folder stays in the id, since nothing promises that file names differ across folders.
     names = [line.strip().replace("\\", "/") for line in _lines(file)]
-    return Table({"image_id": [name.removesuffix(".jpg") for name in names], "file_name": names})
+    return ImageSet({"image_id": [name.removesuffix(".jpg") for name in names], "file_name": names})
 
 
-def nus_labels(part: str, found: Members) -> Table:
-    columns = {}
-    for path, file in found:
-        if named := re.fullmatch(rf"Labels_(\w+)_{part}\.txt", path.name):
-            # Only 1 is a positive: one line of the lake file holds a stray negative number.
-            columns[named[1]] = np.loadtxt(io.BytesIO(file.read()), np.int32) == 1
-    if len(columns) != 81:
-        raise ValueError(f"{len(columns)} label files for {part}, not 81")
-    names = sorted(columns)
-    matrix = np.stack([columns[name] for name in names], axis=1)
-    owners, tags = np.nonzero(matrix)
-    return Table({"row": range(len(matrix))}, owners, {"tag": [names[tag] for tag in tags]}, names)
-
-
-def voc(part: str, found: Members) -> Table:
-    """In CLASS_PART.txt, an image is flagged 1 (present), -1 (absent) or 0 (difficult)."""
+def _by_class(found: Members, pattern: str, count: int) -> tuple[list[str], np.ndarray]:
+    """From a file of numbers for each class: their names, and the numbers with a column each."""
     files = {}
     for path, file in found:
-        if named := re.fullmatch(rf"([a-z]+)_{part}\.txt", path.name):
-            files[named[1]] = np.loadtxt(_lines(file), np.int32, ndmin=2)
-    if len(files) != 20:
-        raise ValueError(f"{len(files)} class files for {part}, not 20")
+        if named := re.fullmatch(pattern, path.name):
+            text = io.StringIO(file.read().decode("utf-8-sig"))
+            files[named[1]] = np.loadtxt(text, np.int32, ndmin=2)
+    if len(files) != count:
+        raise ValueError(f"{len(files)} files are named like {pattern}, not {count}")
     names = sorted(files)
-    ids, flags = np.stack([files[name] for name in names]).T
+    return names, np.stack([files[name].T for name in names], axis=-1)
+
+
+def nus_labels(part: str, found: Members) -> ImageSet:
+    names, (flags,) = _by_class(found, rf"Labels_(\w+)_{part}\.txt", 81)
+    # Only 1 is a positive: one line of the lake file holds a stray negative number.
+    return ImageSet.of_matrix({"row": range(len(flags))}, names, flags == 1)
+
+
+def voc(part: str, found: Members) -> ImageSet:
+    """In CLASS_PART.txt, an image is flagged 1 (present), -1 (absent) or 0 (difficult)."""
+    names, (ids, flags) = _by_class(found, rf"([a-z]+)_{part}\.txt", 20)
     if (ids != ids[:, :1]).any():
         raise ValueError(f"the class files for {part} list different images")
-    owners, tags = np.nonzero(flags >= 0)
-    items = {"tag": [names[tag] for tag in tags], "difficult": flags[owners, tags] == 0}
-    return Table({"image_id": ids[:, 0].tolist()}, owners, items, names)
+    tagged = ImageSet.of_matrix({"image_id": ids[:, 0].tolist()}, names, flags >= 0)
+    tagged.items["difficult"] = flags[flags >= 0] == 0
+    return tagged
 
 
-def iapr(found: Members) -> Table:
+def iapr(found: Members) -> ImageSet:
     # Not an XML parser: the files declare no encoding, and need not be well formed.
     texts = {}
     for path, file in found:
@@ -217,17 +214,17 @@ def iapr(found: Members) -> Table:
             text = re.search(r"(?s)<DESCRIPTION>(.*?)</DESCRIPTION>", file.read().decode("latin-1"))
             if text and text[1].strip():
                 texts[int(path.stem)] = _ENTITY.sub(lambda m: html.unescape(m[0]), text[1].strip())
-    return Table.of_rows(list(texts), caption=list(texts.values()))
+    return ImageSet.of_rows(list(texts), caption=list(texts.values()))
 
 
-def _single(reader: Callable[[PurePosixPath, IO[bytes]], Table], found: Members) -> Table:
+def _single(reader: Callable[[PurePosixPath, IO[bytes]], ImageSet], found: Members) -> ImageSet:
     tables = [reader(path, file) for path, file in found]
     if len(tables) != 1:
         raise ValueError(f"{len(tables)} members have its name")
     return tables[0]
 
 
-_FILE_READERS: dict[str, Callable[[PurePosixPath, IO[bytes]], Table]] = {
+_FILE_READERS: dict[str, Callable[[PurePosixPath, IO[bytes]], ImageSet]] = {
     "names": name_list,
     "first-words": first_words,
     "ids": id_list,
@@ -257,7 +254,7 @@ _FILE_READERS: dict[str, Callable[[PurePosixPath, IO[bytes]], Table]] = {
     "genome-attributes": genome.attributes,
     "genome-relationships": genome.relationships,
 }
-READERS: dict[str, Callable[[Members], Table]] = {
+READERS: dict[str, Callable[[Members], ImageSet]] = {
     **{name: partial(_single, reader) for name, reader in _FILE_READERS.items()},
     "nus-train-labels": partial(nus_labels, "Train"),
     "nus-test-labels": partial(nus_labels, "Test"),

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from annoeval.datasets.cards import Card
+from annoeval.datasets.image_set import ImageSet, take
 from annoeval.datasets.images import image_paths
 from annoeval.datasets.prepared import folder_of
-from annoeval.datasets.table import Table, take
 from annoeval.errors import InputError
 
 
@@ -24,7 +24,7 @@ class Texts(list[str]):
 class Samples:
     """Joins tables of the same images: one of captions, one of tags, or one of each."""
 
-    def __init__(self, card: Card, tables: Sequence[Table]) -> None:
+    def __init__(self, card: Card, tables: Sequence[ImageSet]) -> None:
         self._images = tables[0].images
         self._paths = list(map(str, image_paths(card, self._images.get("file_name", []))))
         ids = self._images["image_id"]

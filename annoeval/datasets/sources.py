@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from annoeval.datasets.cards import Card, File
+from annoeval.datasets.image_set import ImageSet
 from annoeval.datasets.readers import READERS
-from annoeval.datasets.table import Table
 from annoeval.errors import InputError, option
 from annoeval.store.archives import DAMAGE, ENDINGS, MOST_MEMBER_BYTES, Members, members
 from annoeval.store.fetch import Unavailable, digest, fetch
@@ -25,7 +25,7 @@ _MISSHAPEN = (LookupError, TypeError, AttributeError)
 
 @dataclass(frozen=True)
 class Source:
-    table: Table
+    table: ImageSet
     # For a copy that no checksum vouches for: its name, and the SHA-256 that it had.
     unpinned: tuple[str, str] | None = None
     stand_in: bool = False  # It was read from one of the files that may serve `instead`.
@@ -183,7 +183,7 @@ def _seen(file: File, name: str, path: Path) -> tuple[str, str] | None:
     return name, hashed.hexdigest()
 
 
-def _read(file: File, path: Path, *, packed: bool, vouched: bool = False) -> Table:
+def _read(file: File, path: Path, *, packed: bool, vouched: bool = False) -> ImageSet:
     assert file.format
     try:
         with paused_gc():

@@ -11,13 +11,14 @@ import numpy as np
 from annoeval.datasets import frames, prepared
 from annoeval.datasets.card_files import load_card
 from annoeval.datasets.cards import Card, Kind, role
-from annoeval.datasets.table import SPELLINGS, Table, take
+from annoeval.datasets.image_set import SPELLINGS, ImageSet, take
 from annoeval.errors import InputError, option, require, some
 from annoeval.ragged import offsets_from, row_numbers
 from annoeval.records import Captions, ImageId, TagLists
 from annoeval.store.mirror import Places
 
 if TYPE_CHECKING:
+    import datasets
     import pandas
     import pyarrow
 
@@ -142,7 +143,7 @@ class Split:
         return packed
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> ImageSet:
         self._header, members = prepared.read(self.card, self.name, self.content) or self._make()
         return prepared.unpack(members)
 
@@ -339,7 +340,7 @@ class Split:
         require("pandas")
         return self.to_arrow(flat=flat).to_pandas()
 
-    def to_datasets(self, *, flat: bool = False) -> Any:
+    def to_datasets(self, *, flat: bool = False) -> "datasets.Dataset":
         """Return the rows of `to_arrow` as a Hugging Face `Dataset`.
 
         It carries the card's description, citation and licence. Unless `flat` is set, the column

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -101,7 +100,7 @@ class CaptionVocabulary:
         groups = (rows[a:b] for a, b in pairwise(captions.offsets.tolist()))
         return dict(zip(captions.ids, groups, strict=True))
 
-    def decode(self, rows: Any) -> list[str]:
+    def decode(self, rows: np.ndarray | Iterable[Iterable[int]]) -> list[str]:
         """Return the text of each row of an array, tensor or list, up to its first `end`."""
         return [self._text(row) for row in (rows.tolist() if hasattr(rows, "tolist") else rows)]
 

@@ -1,44 +1,52 @@
 """Images and their annotations as columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from annoeval.ragged import offsets_from
 from annoeval.records import ImageId
 
+_Key = TypeVar("_Key")
 Column = list[Any] | np.ndarray
+Columns = dict[str, Any]  # Each is a Column, and its name tells of which type.
 SPELLINGS = ("file_name", "list_name", "imgid")  # the images' columns that are ids too
 _USUAL = ("image_id", *SPELLINGS, "row", "part", "features", "width", "height", "flickr_id")
 
 
 @dataclass(frozen=True)
-class Table:
+class ImageSet:
     """Annotation j belongs to image `owners[j]`. Images have an `image_id`, or go by position."""
 
-    images: dict[str, Any]
+    images: Columns
     owners: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
-    items: dict[str, Any] = field(default_factory=dict)
+    items: Columns = field(default_factory=dict)
     vocabulary: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(next(iter(self.images.values())))
 
     @classmethod
-    def of_rows(cls, ids: Sequence[ImageId], **items: Column) -> "Table":
+    def of_rows(cls, ids: Sequence[ImageId], **items: Column) -> "ImageSet":
         """From an image id for each annotation."""
         rows = {key: row for row, key in enumerate(dict.fromkeys(ids))}
         return cls({"image_id": list(rows)}, look_up(rows, ids), items)
+
+    @classmethod
+    def of_matrix(cls, images: Columns, tags: list[str], holds: np.ndarray) -> "ImageSet":
+        """From a truth value for each image and tag."""
+        owners, columns = np.nonzero(holds)
+        return cls(images, owners, {"tag": take(tags, columns)}, tags)
 
     def offsets(self) -> np.ndarray:
         """Where each image's annotations start, once they are in image order."""
         bounds = np.arange(len(self) + 1, dtype=self.owners.dtype)
         return np.searchsorted(self.owners, bounds).astype(np.int64)
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Columns:
         """The images' columns that are particular to a data set, such as nocaps' domain."""
         return {name: column for name, column in self.images.items() if name not in _USUAL}
 
@@ -53,7 +61,7 @@ class Table:
         return indices.astype(np.int32), offsets_from(np.bincount(owners, minlength=len(self)))
 
 
-def look_up(rows: dict[Any, int], keys: Sequence[Any]) -> np.ndarray:
+def look_up(rows: Mapping[_Key, int], keys: Sequence[_Key]) -> np.ndarray:
     """The row of each key, or -1."""
     return np.fromiter(map(rows.get, keys, repeat(-1)), np.int32, len(keys))
 
@@ -68,7 +76,7 @@ def take(column: Column, rows: np.ndarray) -> Column:
     return list(map(column.__getitem__, np.ascontiguousarray(rows).data))
 
 
-def take_all(columns: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
+def take_all(columns: Columns, rows: np.ndarray) -> Columns:
     return {name: take(column, rows) for name, column in columns.items()}
 
 
@@ -80,7 +88,7 @@ def join(columns: Sequence[Column]) -> Column:
     return list(chain.from_iterable(columns))
 
 
-def stack(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
+def stack(tables: Sequence[Columns]) -> Columns:
     """The columns that all have, end to end."""
     shared = [name for name in tables[0] if all(name in table for table in tables)]
     return {name: join([table[name] for table in tables]) for name in shared}
