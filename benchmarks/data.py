@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.cases import Case, command
+from benchmarks.case import Case, command
 from benchmarks.inputs import SCRATCH, made, spliced, tag_matrices
 
 CAPTIONED, TAGGED = 200_000, 107_859

@@ -17,6 +17,7 @@ from annoeval.compat.meteor import Meteor
 from annoeval.compat.modules import SPICE_VARIABLE, wants_spice
 from annoeval.compat.rouge import Rouge
 from annoeval.compat.tokenizer import PTBTokenizer
+from annoeval.store.memory import paused_gc
 
 
 class COCOEvalCap:
@@ -37,6 +38,7 @@ class COCOEvalCap:
         with nullcontext() if verbose else redirect_stdout(io.StringIO()):
             self._evaluate()
 
+    @paused_gc()
     def _evaluate(self) -> None:
         parts = self.toolkit_globals  # Any of these may be a project's own.
         print("tokenization...")

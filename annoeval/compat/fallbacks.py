@@ -10,6 +10,7 @@ import inspect
 import linecache
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cache
@@ -18,6 +19,7 @@ from pathlib import Path
 from types import FrameType, FunctionType
 
 _MACHINERY = re.compile(r"(_frozen_)?importlib|pkgutil$|runpy$|annoeval\.compat\.")
+_GUARD = re.compile("except|suppress")  # Parsing takes a millisecond for each hundred lines.
 _CATCHES = re.compile(r"\b(ImportError|ModuleNotFoundError|Exception|BaseException)\b")
 _ADDS_TO_PATH = re.compile(r"(.*\.)?(path\.(append|insert|extend)|addsitedir)")
 _PATH_ITSELF = re.compile(r".*sys\.path(\[.*\])?")
@@ -41,7 +43,8 @@ def plan_for_absence() -> Plan:
     if "importlib.util" in map(_module, machinery):  # `find_spec` would return None.
         return _plan_of_ifs(callers[:2])
     for depth, frame in enumerate(callers):
-        around = _around(frame.f_code.co_filename, frame.f_lineno)
+        file = frame.f_code.co_filename
+        around = _around(file, frame.f_lineno) if _GUARD.search(_source(file)) else []
         for handler in filter(None, (_handler(each, frame.f_lineno) for each in around)):
             if _finds_copy(handler, {**frame.f_globals, **frame.f_locals}):
                 return Plan.OWN_COPY
@@ -60,10 +63,16 @@ def _module(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
+def _source(file: str) -> str:
+    return "".join(linecache.getlines(file))
+
+
 @cache
 def _parsed(file: str) -> ast.Module:
     try:
-        return ast.parse("".join(linecache.getlines(file)))
+        with warnings.catch_warnings():  # Python has given them once already.
+            warnings.simplefilter("ignore")
+            return ast.parse(_source(file))
     except SyntaxError:  # It has been edited since, or is a notebook's cell.
         return ast.parse("")
 

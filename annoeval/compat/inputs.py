@@ -21,7 +21,6 @@ from annoeval.text.tokens import Tokens
 ByImage = Mapping[Any, Sequence[str]]
 Groups = Sequence[Sequence[str]]
 
-_LISTS = list, tuple
 ORDER = 4  # The toolkit counts n-grams up to this length, whatever `n` its scorers are given.
 
 # The tokenizer's last two outputs, usually references and candidates, with their tokens. Each
@@ -51,9 +50,10 @@ def only(groups: Groups, images: Sequence[object]) -> list[str]:
 
 
 def listed(groups: Groups, images: Sequence[object]) -> Groups:
-    for image, group in zip(images, groups, strict=True):
-        if not isinstance(group, _LISTS) or not group:
-            raise Refused(f"image {image!r}: expected a list of captions, found {group!r:.80}")
+    if not (set(map(type, groups)) <= {list, tuple} and all(groups)):
+        for image, group in zip(images, groups, strict=True):
+            if not isinstance(group, list | tuple) or not group:
+                raise Refused(f"image {image!r}: expected a list of captions, found {group!r:.80}")
     return groups
 
 
