@@ -25,7 +25,7 @@ ORDER = 4  # The toolkit counts n-grams up to this length, whatever `n` its scor
 
 # The tokenizer's last two outputs, usually references and candidates, with their tokens. Each
 # scorer gets these lines back, and need not split them again.
-tokenized: deque[tuple[list[str], Tokens]] = deque(maxlen=2)
+recent_tokens: deque[tuple[list[str], Tokens]] = deque(maxlen=2)
 
 
 class Refused(InputError, AssertionError):
@@ -66,7 +66,7 @@ def filled(scorer: Any, candidates: Sequence[str], groups: Groups) -> Any:
 
 def tokens(texts: Sequence[str], single_spaces: bool = False) -> Tokens:
     """Split as `str.split()` does, or as `str.split(" ")`."""
-    for lines, known in tuple(tokenized):
+    for lines, known in tuple(recent_tokens):
         if lines == texts:
             return known
     try:

@@ -39,7 +39,7 @@ def tokenized(
     if set(dropped) == _PUBLISHED:
         tokens = ptb.tokenize(raw.texts)
         raw.texts[:] = _joined(tokens)
-        inputs.tokenized.append((raw.texts, tokens))
+        inputs.recent_tokens.append((raw.texts, tokens))
     else:
         lines = (line.rstrip().split(" ") for line in jar_lines(raw.texts, lower_case=True))
         raw.texts[:] = (" ".join(word for word in words if word not in dropped) for words in lines)

@@ -149,3 +149,14 @@ def test_meshed_memorys_table_is_the_callers_to_change():
     assert (str(ours), ours.doc_frequency) == ("CIDEr", theirs.document_frequency)
     ours.doc_frequency["dog",] = theirs.document_frequency["dog",] = 9
     assert_same(list(ours.compute_score(GTS, RES)[1]), theirs.compute_cider())
+
+
+@pytest.mark.parametrize("name", ["Bleu", "Rouge", "Cider"])
+def test_our_tokenizers_lines_score_as_text_does_also_once_edited(name):
+    captions = {1: ["Add 1 1/2 cups.", ".", "A cup"], 2: ["", "Two (big) dogs run"], 3: ["Dogs!"]}
+    gts = meshed_memory.PTBTokenizer.tokenize(captions)
+    res = meshed_memory.PTBTokenizer.tokenize({1: "1 1/2 cups", 2: "?", 3: "two dogs"})
+    for _ in range(2):
+        ours, theirs = (getattr(module, name)() for module in (evaluator, toolkit))
+        assert_same(ours.compute_score(gts, res), theirs.compute_score(gts, res))
+        gts[3][0], res[2][0] = "two dogs", "dogs run"
