@@ -41,8 +41,8 @@ class Rouge:
         rows = inputs.statistics(RougeL(self.beta), candidates, groups, True)
         return RougeL().scores(rows)["ROUGE-L"]
 
-    def _score_by_callers_lcs(self, candidate: str, group: Sequence[str]) -> np.ndarray:
+    def _score_by_callers_lcs(self, candidate: str, group: Sequence[str]) -> float:
         words, references = candidate.split(" "), [text.split(" ") for text in group]
         common = np.array([self.toolkit_globals["my_lcs"](each, words) for each in references])
         recalls = common / list(map(len, references))
-        return f_measure(common.max() / len(words), recalls.max(), self.beta)
+        return float(f_measure(common.max() / len(words), recalls.max(), self.beta))
