@@ -8,13 +8,14 @@ project's own copy must run, since that copy may be edited. Only their source te
 import ast
 import inspect
 import linecache
+import os
 import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cache
-from itertools import takewhile
+from itertools import starmap, takewhile
 from pathlib import Path
 from types import FrameType, FunctionType
 
@@ -23,7 +24,8 @@ _GUARD = re.compile("except|suppress")  # Parsing takes a millisecond for each h
 _CATCHES = re.compile(r"\b(ImportError|ModuleNotFoundError|Exception|BaseException)\b")
 _ADDS_TO_PATH = re.compile(r"(.*\.)?(path\.(append|insert|extend)|addsitedir)")
 _PATH_ITSELF = re.compile(r".*sys\.path(\[.*\])?")
-_TOOLKIT = re.compile(r"\bpy(coco|cider)evalcap\b")
+_LOOKS = re.compile(r"(exists|is_?dir|is_?file|glob|getenv|environ\.get)$")
+_TOOLKITS = "pycocoevalcap", "pyciderevalcap"
 _MOST_HELPERS = 3  # in a chain of calls or imports from a handler
 
 Scope = Mapping[str, object]
@@ -46,7 +48,7 @@ def plan_for_absence() -> Plan:
         file = frame.f_code.co_filename
         around = _around(file, frame.f_lineno) if _GUARD.search(_source(file)) else []
         for handler in filter(None, (_handler(each, frame.f_lineno) for each in around)):
-            if _finds_copy(handler, {**frame.f_globals, **frame.f_locals}):
+            if _finds_copy(handler, frame):
                 return Plan.OWN_COPY
             if not any(isinstance(step, ast.Raise) for step in handler):
                 return _plan_of_ifs(callers[depth : depth + 2])
@@ -113,7 +115,7 @@ def _plan_of_ifs(frames: Iterable[FrameType]) -> Plan:
             ):
                 is_negative = re.search(r"^not | is None$| is False$", ast.unparse(node.test))
                 branch = node.body if is_negative else node.orelse
-                if _finds_copy(branch, {**frame.f_globals, **frame.f_locals}):
+                if _finds_copy(branch, frame):
                     return Plan.OWN_COPY
     return Plan.DO_WITHOUT
 
@@ -123,37 +125,73 @@ def _names(roots: Iterable[ast.AST], use: type[ast.expr_context]) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, use)}
 
 
-def _finds_copy(block: Iterable[ast.stmt], scope: Scope, helpers: int = _MOST_HELPERS) -> bool:
-    """Whether this code adds to `sys.path`, or imports a toolkit from the project's own files."""
-    if helpers < 0:
+def _finds_copy(block: Iterable[ast.stmt], frame: FrameType) -> bool:
+    """Whether this code would turn to a copy of a toolkit."""
+    reached = list(_reached(block, {**frame.f_globals, **frame.f_locals}, _MOST_HELPERS))
+    if not any(starmap(_turns_to_copy, reached)):
         return False
+    # Code that first checks for its copy would give up if there were none.
+    called = (ast.unparse(node.func) for node, _ in reached if isinstance(node, ast.Call))
+    if not any(map(_LOOKS.search, called)):
+        return True
+    return _leads_to_copy(filter(None, starmap(_text, reached)), frame.f_code.co_filename)
+
+
+def _reached(
+    block: Iterable[ast.stmt], scope: Scope, depth: int
+) -> Iterator[tuple[ast.AST, Scope]]:
+    """The nodes of this code, and of the project's functions and modules that it uses."""
     for node in (node for step in block for node in ast.walk(step)):
-        match node:
-            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
-                if _PATH_ITSELF.fullmatch(ast.unparse(node)):
-                    return True
-            case ast.Call(func=called):
-                if _ADDS_TO_PATH.fullmatch(ast.unparse(called)):
-                    return True
-                function = _function(ast.unparse(called), scope)
-                if function and _finds_copy(_body(function), function.__globals__, helpers - 1):
-                    return True
-            case ast.Import() | ast.ImportFrom():
-                for name, file in _own_modules(node, scope):
-                    inside = {"__file__": str(file)}
-                    if _TOOLKIT.search(name) or _finds_copy(_parsed(str(file)).body, inside, 0):
-                        return True
+        yield node, scope
+        if depth and isinstance(node, ast.Call):
+            called = _value(node.func, scope)
+            if isinstance(called, FunctionType) and _is_own(called.__code__.co_filename):
+                yield from _reached(_body(called), called.__globals__, depth - 1)
+        elif depth and isinstance(node, ast.Import | ast.ImportFrom):
+            for file in _own_modules(node, scope):
+                yield from _reached(_parsed(file).body, {"__file__": file}, 0)
+
+
+def _turns_to_copy(node: ast.AST, scope: Scope) -> bool:
+    """It adds to `sys.path`, or imports a toolkit from the project's files."""
+    match node:
+        case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+            return bool(_PATH_ITSELF.fullmatch(ast.unparse(node)))
+        case ast.Call():
+            return bool(_ADDS_TO_PATH.fullmatch(ast.unparse(node.func)))
+        case ast.Import() | ast.ImportFrom():
+            return any(
+                name in Path(f).parts for f in _own_modules(node, scope) for name in _TOOLKITS
+            )
     return False
 
 
-def _function(name: str, scope: Scope) -> FunctionType | None:
-    """The project's function of this dotted name, found without running anything."""
-    first, *attributes = name.split(".")
-    found = scope.get(first)
-    for attribute in attributes:
-        found = inspect.getattr_static(found, attribute, None)
-    if isinstance(found, FunctionType) and _is_own(found.__code__.co_filename):
-        return found
+def _leads_to_copy(texts: Iterable[str], file: str) -> bool:
+    """Whether folders that these texts name, in any order, lead from near a file to a toolkit."""
+    paths = [Path(each) for text in texts for each in (text, os.environ.get(text, ""))]
+    steps = {part for path in paths for part in path.parts} | {"coco_caption"}
+    is_folder = os.path.isdir  # Unlike Path's, it takes a name of any length.
+    folders = [Path.cwd(), Path.home(), *Path(file).absolute().parents]
+    for folder in folders:  # This list grows.
+        inside = {(folder / step).resolve() for step in steps if is_folder(folder / step)}
+        folders += inside.difference(folders)
+    return any(is_folder(f / name) for f in folders if _is_own(str(f)) for name in _TOOLKITS)
+
+
+def _text(node: ast.AST, scope: Scope) -> str | None:
+    value = _value(node, scope)
+    return str(value) if isinstance(value, str | Path) else None
+
+
+def _value(node: ast.AST, scope: Scope) -> object:
+    """Of a constant or a dotted name, found without running anything."""
+    match node:
+        case ast.Constant():
+            return node.value
+        case ast.Name():
+            return scope.get(node.id)
+        case ast.Attribute():
+            return inspect.getattr_static(_value(node.value, scope), node.attr, None)
     return None
 
 
@@ -163,8 +201,8 @@ def _body(function: FunctionType) -> Iterator[ast.stmt]:
             yield from node.body
 
 
-def _own_modules(node: ast.Import | ast.ImportFrom, scope: Scope) -> Iterator[tuple[str, Path]]:
-    """The names and files of the project's modules that a statement may import."""
+def _own_modules(node: ast.Import | ast.ImportFrom, scope: Scope) -> Iterator[str]:
+    """The files of the project's modules that a statement may import."""
     folders, names = sys.path, [alias.name for alias in node.names]
     if isinstance(node, ast.ImportFrom):
         package = node.module or ""
@@ -175,7 +213,7 @@ def _own_modules(node: ast.Import | ast.ImportFrom, scope: Scope) -> Iterator[tu
         for folder in filter(_is_own, folders):
             place = Path(folder, *name.split("."))
             files = Path(f"{place}.py"), place / "__init__.py"
-            yield from ((name, file) for file in files if file.is_file())
+            yield from (str(file) for file in files if file.is_file())
 
 
 def _is_own(path: str) -> bool:

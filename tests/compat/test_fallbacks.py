@@ -10,6 +10,15 @@ SCORE = "print(Rouge().compute_score({1: ['a b c d']}, {1: ['a b']})[0].round(4)
 # Precision is 1 and recall 1/2. The toolkit's beta is 1.2, and the edited copy's is 1.
 STOCK, EDITED = "0.6289\n", "0.6667\n"
 
+CHECKED = f"""
+import os
+HERE = os.path.dirname(__file__)
+try: {IMPORT}
+except ImportError:
+    folder = os.path.join(HERE, "tools")
+    if not os.path.isdir(folder): raise
+    sys.path.insert(0, folder)
+    {IMPORT}"""
 FALLING_BACK = {
     "handler": f"try: {IMPORT}\nexcept ImportError:\n  {ADD}\n  {IMPORT}",
     "bare handler": f"try: import pycocoevalcap\nexcept: sys.path += ['tools']\n{IMPORT}",
@@ -25,9 +34,11 @@ def found():
 if not found(): {ADD}
 {IMPORT}""",
     "find_spec": f"if importlib.util.find_spec('pycocoevalcap') is None: {ADD}\n{IMPORT}",
+    "checked": CHECKED,
     "other name": f"try: {IMPORT}\nexcept ImportError: {IMPORT.replace('m p', 'm tools.p')}",
 }
 GIVING_UP = {
+    "no copy to fall back on": CHECKED,
     "raise": f"try: {IMPORT}\nexcept ImportError: raise SystemExit('try sys.path.append(it)')",
     "flag": f"try: {IMPORT}\nexcept ImportError: Rouge = None\nif Rouge is not None: {ADD}",
     "install": f"try: {IMPORT}\nexcept ImportError:\n  print('pip install')\n  {IMPORT}",
