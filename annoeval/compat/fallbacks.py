@@ -45,9 +45,9 @@ def plan_for_absence() -> Plan:
     if "importlib.util" in map(_module, machinery):  # `find_spec` would return None.
         return _plan_of_ifs(callers[:2])
     for depth, frame in enumerate(callers):
-        file = frame.f_code.co_filename
-        around = _around(file, frame.f_lineno) if _GUARD.search(_source(file)) else []
-        for handler in filter(None, (_handler(each, frame.f_lineno) for each in around)):
+        file, line = _place(frame)
+        around = _around(file, line) if _GUARD.search(_source(file)) else []
+        for handler in filter(None, (_handler(each, line) for each in around)):
             if _finds_copy(handler, frame):
                 return Plan.OWN_COPY
             if not any(isinstance(step, ast.Raise) for step in handler):
@@ -63,6 +63,10 @@ def _stack() -> Iterator[FrameType]:
 
 def _module(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
+
+
+def _place(frame: FrameType) -> tuple[str, int]:
+    return frame.f_code.co_filename, frame.f_lineno or 0
 
 
 def _source(file: str) -> str:
@@ -105,7 +109,7 @@ def _handler(statement: ast.stmt, line: int) -> list[ast.stmt] | None:
 def _plan_of_ifs(frames: Iterable[FrameType]) -> Plan:
     """The outcome may be tested later, as in `if not found:`, also by the function's caller."""
     for frame in frames:
-        file, line = frame.f_code.co_filename, frame.f_lineno
+        file, line = _place(frame)
         around = _around(file, line)
         asking = [each for each in around if _handler(each, line)] or around
         flags = _names(asking[:1], ast.Store)
