@@ -5,6 +5,7 @@ That name is too common for `install` to claim, so import them from here.
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,8 @@ from annoeval.captions.frequencies import count_frequencies
 from annoeval.compat import cider, inputs, tokenizer
 from annoeval.compat.cider_counts import Counts, Formula, count_documents, count_ngrams
 from annoeval.compat.inputs import ByImage
+
+Texts = str | Sequence[str]
 
 
 class Cider:
@@ -78,8 +81,8 @@ class PTBTokenizer:
     punctuations = tokenizer.PUNCTUATIONS.copy()
 
     @classmethod
-    def tokenize(cls, corpus: Any) -> dict[Any, list[str]]:
+    def tokenize(cls, corpus: Mapping[Any, Texts] | Sequence[Texts]) -> dict[Any, list[str]]:
         """Tokenize a dict of lists of captions, a list of such lists, or a list of captions."""
-        items = enumerate(corpus) if isinstance(corpus, list | tuple) else corpus.items()
+        items = enumerate(corpus) if isinstance(corpus, Sequence) else corpus.items()
         captions = {i: [x] if isinstance(x, str) else x for i, x in items}
         return tokenizer.tokenized(captions, cls.punctuations)
