@@ -3,7 +3,6 @@
 A module is listed only if our class of its name behaves as that version does.
 """
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -122,4 +121,6 @@ def _is_among(versions: tuple[dict[str, str], ...], module: str, source: bytes) 
 
 
 def _digest(content: bytes) -> str:
+    import hashlib  # It loads OpenSSL, which the process that starts a run does not need.
+
     return hashlib.sha256(content).hexdigest()[:16]

@@ -1,6 +1,5 @@
 """The file named `java` that goes first on PATH, and the real one behind it."""
 
-import hashlib
 import os
 import shlex
 import shutil
@@ -8,6 +7,7 @@ import stat
 import sys
 import tempfile
 import warnings
+import zlib
 from pathlib import Path
 
 from annoeval.errors import InputError
@@ -32,7 +32,7 @@ def path_with_stand_in() -> str:
     if os.name == "nt":  # Windows would start only a java.exe.
         return os.environ.get("PATH", os.defpath)
     script = os.fsencode(f'#!/bin/sh\nexec {shlex.join(command())} "$@"\n')
-    folder = private_folder() / (_FOLDER_PREFIX + hashlib.sha256(script).hexdigest()[:16])
+    folder = private_folder() / f"{_FOLDER_PREFIX}{zlib.crc32(script):08x}"
     folder.mkdir(0o700, exist_ok=True)
     descriptor, staged = tempfile.mkstemp(dir=folder)
     with os.fdopen(descriptor, "wb") as file:
