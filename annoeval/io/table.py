@@ -1,7 +1,7 @@
 """Named columns, whatever held them, with the place of each row for messages."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -17,16 +17,16 @@ from annoeval.records import Coding
 INDEX = "__index_level_0__"  # A frame's unnamed index, under the name that Parquet gives it.
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def plain_name(name: str) -> str:
     """`Image ID`, `imageId` and `image_id` are one name."""
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
 @lru_cache(maxsize=256)
-def plain_names(names: tuple[str, ...]) -> dict[str, int]:
-    """Each distinct plain name, with its place among them."""
-    return {name: at for at, name in enumerate(dict.fromkeys(map(plain_name, names)))}
+def plain_names(names: tuple[str, ...]) -> KeysView[str]:
+    """As a set that keeps their order."""
+    return dict.fromkeys(map(plain_name, names)).keys()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,9 +161,15 @@ class Table:
 
     def find_all(self, synonyms: Iterable[str]) -> list[str]:
         """The columns with any of these names, whatever their case and punctuation, best first."""
-        rank = plain_names(tuple(synonyms))
-        found = [name for name in self.names if plain_name(name) in rank]
-        return sorted(found, key=lambda name: rank[plain_name(name)])
+        wanted = plain_names(tuple(synonyms))
+        return [name for plain in wanted for name in self._by_plain_name.get(plain, ())]
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for name in self.names:
+            columns.setdefault(plain_name(name), []).append(name)
+        return columns
 
     def find(self, synonyms: Iterable[str]) -> str | None:
         return next(iter(self.find_all(synonyms)), None)

@@ -9,8 +9,8 @@ from annoeval.io.layout import Document, Layout, is_records
 from annoeval.io.table import INDEX, Table, plain_name, plain_names
 
 Fields = Document[dict[Any, Any]]
-_IDS = plain_names(names.IDS).keys()
-_HARMLESS = plain_names(names.HARMLESS).keys()
+_IDS = plain_names(names.IDS)
+_HARMLESS = plain_names(names.HARMLESS)
 
 
 def _is_column(value: Any) -> bool:

@@ -13,7 +13,7 @@ from annoeval.io.layout import Document, Layout, is_records
 from annoeval.io.table import Table, plain_name, plain_names
 
 Keyed = Document[dict[Any, Any]]
-_WRAPPERS = plain_names(names.WRAPPERS).keys()
+_WRAPPERS = plain_names(names.WRAPPERS)
 _OWN_LAYOUTS = frozenset({"annotations", "videos", "opt"})  # COCO, MSR-VTT and DenseCap.
 _SPLITS = frozenset(names.SPLITS)
 

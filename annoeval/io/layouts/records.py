@@ -11,7 +11,7 @@ from annoeval.io.layouts.keyed import keyed_table
 from annoeval.io.table import Table, plain_name, plain_names
 
 Items = Document[list[Any]]
-_IDS = plain_names(names.IMAGE_IDS + names.FILE_NAMES).keys()
+_IDS = plain_names(names.IMAGE_IDS + names.FILE_NAMES)
 
 
 def _first(items: list[Any]) -> Any:
