@@ -5,14 +5,37 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from annoeval.captions.ngrams import WORD_MASK, Trie, slot_of, slots_for
+from annoeval.captions.ngrams import WORD_MASK
 from annoeval.captions.sentences import References, Sentences
 from annoeval.errors import InputError, option_name
 from annoeval.kernel import kernel
 from annoeval.text.tokens import Tokens
+
+
+class Trie(NamedTuple):
+    """N-grams as nodes, found by their parent and last word. Node 0 is the root, or "absent"."""
+
+    slots: np.ndarray  # int32 nodes, by hash; the length is a power of two
+    keys: np.ndarray  # int64, by node: parent << 32 | word
+
+
+def slots_for(nodes: int) -> int:
+    return 1 << (2 * nodes).bit_length()
+
+
+def slot_of(trie: Trie, parent: int, word: int) -> int:
+    """The slot that holds this child of `parent`, or the empty slot where it belongs."""
+    key = parent << 32 | word
+    mixed = parent * 0x2C1B3C6D + word * 0x297A2D39
+    mask = len(trie.slots) - 1
+    slot = (mixed ^ mixed >> 19) & mask
+    while trie.slots[slot] and trie.keys[trie.slots[slot]] != key:
+        slot = (slot + 1) & mask
+    return slot
 
 
 @dataclass(frozen=True, eq=False)

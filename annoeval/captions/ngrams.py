@@ -1,94 +1,79 @@
-"""Exact n-gram counting.
+"""Exact n-gram counting: in plain form, and with bit masks for the metrics' kernels.
 
-To a kernel an n-gram is a node of a trie, found by hashing its parent node and its last word. Node
-0 is the root, and also stands for "absent". A sentence's trie is small enough to stay in the L1
-cache, so references are walked through the candidate's trie and need no preparation of their own.
+Each word of one sentence gets a mask of the places where another sentence has it. A bigram is
+there wherever its first word's mask meets its second's, moved back a place, and so on: the
+Shift-And method (Baeza-Yates and Gonnet, 1992). References need no preparation for this.
 """
 
-import collections
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from annoeval.errors import InputError
+
+# Of an n-gram's key in a table of frequencies: the node of its prefix << 32 | its last word.
 WORD_MASK = (1 << 32) - 1
 
+BLOCK = 62  # Places in one mask. A sum of two masks still fits a signed integer.
 
-def ngrams(words: Sequence[str], n: int) -> collections.Counter[tuple[str, ...]]:
+
+def ngrams(words: Sequence[str], n: int) -> Counter[tuple[str, ...]]:
     """For the metrics' plain forms. All that follows is for their kernels."""
-    return collections.Counter(tuple(words[at : at + n]) for at in range(len(words) - n + 1))
+    return Counter(tuple(words[at : at + n]) for at in range(len(words) - n + 1))
 
 
-class Trie(NamedTuple):
-    slots: np.ndarray  # int32 nodes, by hash; the length is a power of two
-    keys: np.ndarray  # int64, by node: parent << 32 | word
+def orders_up_to(order: int) -> tuple[int, ...]:
+    """0, 1, 2, ...: the compiler knows the length of a tuple, and unrolls the loops over it."""
+    if not 1 <= order <= BLOCK:
+        raise InputError(f"the n-gram order must be from 1 to {BLOCK}, not {order}")
+    return tuple(range(order))
 
 
-class Counter(NamedTuple):
-    """Scratch for one sentence's n-grams, by node."""
-
-    slots: np.ndarray
-    keys: np.ndarray
-    orders: np.ndarray  # 0 for a word, 1 for a bigram, ...
-    counts: np.ndarray
-    matches: np.ndarray  # counts in the other sentence
-    spare: np.ndarray
+def find_places(words: np.ndarray, block: np.ndarray, places: np.ndarray) -> None:
+    """For each of `words`, set bit j of `places[word]` if `block[j]` is that word."""
+    for at in range(len(words)):  # An unsigned index spares numba a test of its sign.
+        places[np.uint32(words[at])] = 0
+    for place in range(len(block)):
+        places[np.uint32(block[place])] |= 1 << place
 
 
-def slots_for(nodes: int) -> int:
-    size = 16
-    while size < 2 * nodes:
-        size *= 2
-    return size
+def count_matches(
+    words: np.ndarray,
+    other: np.ndarray,
+    orders: tuple[int, ...],
+    places: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Set `counts[at * len(orders) + n]` to how often `words[at : at + n + 1]` is in `other`.
+
+    That is 0 where `words` ends too soon. `places` is scratch, with a cell for each word's id.
+    """
+    order = len(orders)
+    stride = BLOCK - order + 1  # Blocks overlap, so that each n-gram is whole in one of them.
+    for first in range(0, max(len(other), 1), stride):
+        find_places(words, other[first : first + BLOCK], places)
+        for at in range(len(words)):
+            starts = (1 << stride) - 1
+            for n in range(order):
+                starts &= places[np.uint32(words[at + n])] >> n if at + n < len(words) else 0
+                earlier = counts[at * order + n] if first else 0
+                counts[at * order + n] = earlier + bit_count(starts)
 
 
-def new_counter(longest: int, order: int) -> Counter:
-    nodes = longest * order + 1
-    slots = np.empty(slots_for(2 * nodes), np.int32)
-    return Counter(slots, np.empty(nodes, np.int64), *np.empty((4, nodes), np.int32))
+def clipped_total(ours: np.ndarray, theirs: np.ndarray, cells: range) -> int:
+    """The sum of min(ours, theirs) over distinct n-grams, given both counts at every place."""
+    total = 0.0
+    for cell in cells:
+        if ours[cell]:  # The n-gram has that many places, and each adds its share.
+            total += min(ours[cell], theirs[cell]) / ours[cell]
+    return int(total + 0.5)
 
 
-def slot_of(trie: Trie, parent: int, word: int) -> int:
-    """The slot that holds this child of `parent`, or the empty slot where it belongs."""
-    key = parent << 32 | word
-    mixed = parent * 0x2C1B3C6D + word * 0x297A2D39
-    mask = len(trie.slots) - 1
-    slot = (mixed ^ mixed >> 19) & mask
-    while trie.slots[slot] and trie.keys[trie.slots[slot]] != key:
-        slot = (slot + 1) & mask
-    return slot
-
-
-def count_ngrams(counter: Counter, words: np.ndarray, order: int) -> Trie:
-    """Count a sentence's n-grams. The trie has `len(trie.keys)` nodes, parents first."""
-    trie = Trie(counter.slots[: slots_for(2 * len(words) * order)], counter.keys)
-    for slot in range(len(trie.slots)):
-        trie.slots[slot] = 0
-    nodes = 1
-    for start in range(len(words)):
-        node = 0
-        for depth in range(min(order, len(words) - start)):
-            word = int(words[start + depth])
-            slot = slot_of(trie, node, word)
-            if trie.slots[slot] == 0:
-                trie.slots[slot] = nodes
-                trie.keys[nodes] = node << 32 | word
-                counter.orders[nodes] = depth
-                counter.counts[nodes] = 0
-                nodes += 1
-            node = int(trie.slots[slot])
-            counter.counts[node] += 1
-    return Trie(trie.slots, trie.keys[:nodes])
-
-
-def count_matches(counter: Counter, trie: Trie, words: np.ndarray, order: int) -> None:
-    """Set `counter.matches` to how often each of the trie's n-grams occurs in `words`."""
-    for node in range(len(trie.keys)):
-        counter.matches[node] = 0
-    for start in range(len(words)):
-        node = 0
-        for position in range(start, min(start + order, len(words))):
-            node = int(trie.slots[slot_of(trie, node, int(words[position]))])
-            if node == 0:
-                break
-            counter.matches[node] += 1
+def bit_count(mask: int) -> int:
+    """The compiler makes one instruction of this."""
+    count = 0
+    while mask:
+        mask &= mask - 1
+        count += 1
+    return count

@@ -1,10 +1,13 @@
 """Tokens as the metrics' kernels take them."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from annoeval.captions.ngrams import BLOCK
+from annoeval.kernel.threads import in_chunks
 from annoeval.text.tokens import Tokens
 
 # Fewer tokens than this are not worth a thread.
@@ -21,25 +24,64 @@ class References:
     def __len__(self) -> int:
         return len(self.groups) - 1
 
+    def split_at_spaces(self) -> "References":
+        return References(self.tokens.split_at_spaces(), self.groups)
+
 
 class Sentences(NamedTuple):
     ids: np.ndarray
     offsets: np.ndarray
-
-    def longest(self) -> int:
-        return int((self.offsets[1:] - self.offsets[:-1]).max(initial=0))
-
-    def rows_per_chunk(self) -> int:
-        return _TOKENS_PER_CHUNK * len(self.offsets) // (len(self.ids) + 1)
 
 
 def sentence(sentences: Sentences, row: int) -> np.ndarray:
     return sentences.ids[sentences.offsets[row] : sentences.offsets[row + 1]]
 
 
-def steps_to_compare(candidates: Sentences, references: Sentences) -> int:
-    """A kernel's cost, if it reads each candidate's n-grams and at worst all the references'."""
-    return 4 * (len(candidates.ids) + len(candidates.offsets) * len(references.ids))
+class Pairs(NamedTuple):
+    """Candidate i, with each reference of image `images[i]`. Equal ids are equal words."""
+
+    candidates: Sentences
+    images: np.ndarray
+    references: Sentences
+    groups: np.ndarray
+    vocabulary: int  # All ids are under this.
+    longest: int  # No candidate has more words.
+
+    def in_threads(self, work: Callable[[int, int], object]) -> None:
+        """Call `work(start, stop)` to cover the candidates."""
+        ids, offsets = self.candidates
+        in_chunks(work, len(offsets) - 1, _TOKENS_PER_CHUNK * len(offsets) // (len(ids) + 1))
+
+
+class CodedReferences:
+    """References, numbered by their own vocabulary or by an `index` that has all their words."""
+
+    def __init__(self, references: References, index: Mapping[str, int] | None = None) -> None:
+        tokens = references.tokens
+        self.index = tokens.index if index is None else index
+        ids = tokens.ids if index is None else tokens.ids_in(index)
+        self.sentences, self.groups = Sentences(ids, tokens.offsets), references.groups
+
+    def pairs(self, candidates: Tokens, images: np.ndarray) -> Pairs:
+        ids, vocabulary = candidates.coded(self.index)
+        return self.coded_pairs(Sentences(ids, candidates.offsets), images, vocabulary)
+
+    def coded_pairs(self, candidates: Sentences, images: np.ndarray, vocabulary: int) -> Pairs:
+        ids, offsets = candidates
+        # For a small batch, too much scratch costs less than finding the longest candidate.
+        longest = len(ids) if len(ids) < _TOKENS_PER_CHUNK else int(np.diff(offsets).max())
+        return Pairs(candidates, images, self.sentences, self.groups, vocabulary, longest)
+
+
+def references_of(pairs: Pairs, row: int) -> tuple[int, int]:
+    """Where a candidate's references start and stop."""
+    return pairs.groups[pairs.images[row]], pairs.groups[pairs.images[row] + 1]
+
+
+def steps_to_compare(pairs: Pairs, **_: object) -> int:
+    """A kernel's cost, if each candidate meets at worst all the references."""
+    blocks = len(pairs.references.offsets) + (pairs.longest + len(pairs.references.ids)) // BLOCK
+    return 4 * len(pairs.candidates.ids) * blocks
 
 
 def link(heads: np.ndarray, links: np.ndarray, words: np.ndarray) -> None:

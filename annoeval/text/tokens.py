@@ -86,5 +86,16 @@ class Tokens:
 
     def ids_in(self, index: Mapping[str, int]) -> np.ndarray:
         """The tokens under another vocabulary. Words that it lacks get distinct ids above it."""
-        codes = [index.get(word, unseen) for unseen, word in enumerate(self.words, len(index))]
-        return np.array(codes, np.int32)[self.ids]
+        codes = map(index.get, self.words, count(len(index)))
+        return np.fromiter(codes, np.int32, len(self.words))[self.ids]
+
+    def coded(self, index: Mapping[str, int]) -> tuple[np.ndarray, int]:
+        """`ids_in(index)` and a bound above them, kept for the next metric that has this index."""
+        last, coded = vars(self).get("_coded", (None, None))
+        if last is not index:
+            coded = self._code(index)
+            vars(self)["_coded"] = index, coded
+        return coded
+
+    def _code(self, index: Mapping[str, int]) -> tuple[np.ndarray, int]:
+        return self.ids_in(index), len(index) + len(self.words)

@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from annoeval import InputError
 from annoeval.captions.metrics.bleu import PreparedBleu, bleu_counts
 from annoeval.captions.metrics.cider import PreparedCider, cider_d
-from annoeval.captions.metrics.rouge import PreparedRougeL, lcs_length
+from annoeval.captions.metrics.rouge import PreparedRougeL
+from annoeval.captions.metrics.rouge_f import PreparedRougeF, rouge_f
 from annoeval.captions.sentences import References
 from annoeval.ragged import offsets_of
 from annoeval.text.tokens import Tokens
@@ -42,18 +44,37 @@ def test_cider_equals_its_definition(corpus):
     assert PreparedCider(references).statistics(*scored)[:, 0] == pytest.approx(expected, abs=1e-12)
 
 
-@given(
-    st.sampled_from([0, 1, 61, 62, 63, 124, 125, 200]),
-    st.integers(0, 150),
-    st.randoms(use_true_random=True),
-)
-def test_lcs_equals_its_plain_form_across_block_edges(length, other_length, random):
+@pytest.mark.parametrize("kind", "12LS")
+@given(corpora, st.sampled_from([0, 2, 100]))
+def test_rouge_equals_its_plain_form(kind, corpus, gap):
+    references, *scored = prepared(corpus)
+    found = PreparedRougeF(references, kind, False, gap).statistics(*scored)[:, 0]
+    assert found == pytest.approx([rouge_f(*image, kind, gap) for image in corpus], abs=1e-12)
+
+
+EDGES = st.sampled_from([0, 1, 58, 59, 60, 61, 62, 63, 64, 118, 119, 124, 125, 200])
+
+
+@given(EDGES, EDGES, st.randoms(use_true_random=True))
+def test_counts_equal_their_plain_forms_across_block_edges(length, other_length, random):
     one, other = random.choices("abc", k=length), random.choices("abcd", k=other_length)
-    references, *scored = prepared([(one, [other, one])])
-    assert PreparedRougeL(references).pairs(*scored).common.tolist() == [
-        lcs_length(one, other),
-        length,
+    corpus = [(one, [other]), (other, [["e"], one])]
+    references, *scored = prepared(corpus)
+    assert PreparedBleu(references).statistics(*scored).tolist() == [
+        bleu_counts(*image) for image in corpus
     ]
+    expected = cider_d(*zip(*corpus, strict=True))
+    found = PreparedCider(references).statistics(*scored)[:, 0]
+    assert found == pytest.approx(expected, rel=1e-12, abs=1e-300)
+    for kind in "12L":
+        found = PreparedRougeF(references, kind, False, 0).statistics(*scored)[:, 0]
+        assert found == pytest.approx([rouge_f(*image, kind) for image in corpus], abs=1e-12)
+
+
+def test_an_order_too_high_for_the_masks_is_refused():
+    references, *_ = prepared([("a", ["a"])])
+    with pytest.raises(InputError, match="from 1 to 62"):
+        PreparedBleu(references, 63)
 
 
 @pytest.mark.parametrize("metric", [PreparedBleu, PreparedCider, PreparedRougeL])

@@ -10,15 +10,22 @@ length of the closest reference, and otherwise 1. A corpus pools all these count
 import collections
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from annoeval.captions.batch import Corpus
 from annoeval.captions.metric import TokenMetric
-from annoeval.captions.ngrams import Counter, count_matches, count_ngrams, new_counter, ngrams
-from annoeval.captions.sentences import References, Sentences, sentence, steps_to_compare
+from annoeval.captions.ngrams import clipped_total, count_matches, ngrams, orders_up_to
+from annoeval.captions.sentences import (
+    CodedReferences,
+    Pairs,
+    References,
+    references_of,
+    sentence,
+    steps_to_compare,
+)
 from annoeval.kernel import kernel
-from annoeval.kernel.threads import in_chunks
 from annoeval.text.tokens import Tokens
 
 # The toolkit adds these to every numerator and denominator. They decide per-image scores.
@@ -50,72 +57,73 @@ class Bleu(TokenMetric):
         orders = range(1, self.order + 1)
         self.names = [f"BLEU-{n}{suffix}" for suffix in ("", "-noBP") for n in orders]
 
+    @cached_property
+    def _exponents(self) -> np.ndarray:
+        return 1 / np.arange(1, self.order + 1)[:, None]
+
     def prepare(self, corpus: Corpus) -> "PreparedBleu":
         return PreparedBleu(corpus.reference_tokens, self.order)
 
     def scores(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        length, reference_length = rows[:, 0], rows[:, 1]
-        matches, ngrams = np.split(rows[:, 2:].T, 2)
-        products = np.cumprod((matches + TINY) / (ngrams + SMALL), axis=0)
-        ratio = (length + TINY) / (reference_length + SMALL)
+        order, columns = self.order, rows.T
+        precisions = (columns[2 : 2 + order] + TINY) / (columns[2 + order :] + SMALL)
+        ratio = (columns[0] + TINY) / (columns[1] + SMALL)
         with np.errstate(under="ignore"):
-            brevity = np.exp(np.minimum(1 - 1 / ratio, 0))
-            means = [product ** (1 / n) for n, product in enumerate(products, 1)]
-            scores = {f"BLEU-{n}": mean * brevity for n, mean in enumerate(means, 1)}
-        return scores | {f"BLEU-{n}-noBP": mean for n, mean in enumerate(means, 1)}
+            means = precisions.cumprod(axis=0) ** self._exponents
+            scores = means * np.exp(np.minimum(1 - 1 / ratio, 0))
+        return dict(zip(self.names, [*scores, *means], strict=True))
 
 
 class PreparedBleu:
     def __init__(self, references: References, order: int = 4) -> None:
-        tokens = references.tokens.split_at_spaces()
-        self._index = tokens.index
-        self._references = Sentences(tokens.ids, tokens.offsets)
-        self._groups = references.groups
-        self._order = order
+        self._references = CodedReferences(references.split_at_spaces())
+        self._orders = orders_up_to(order)
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
-        words = candidates.split_at_spaces()
-        coded = Sentences(words.ids_in(self._index), words.offsets)
-        rows = np.zeros((len(words), 2 + 2 * self._order))
-        longest = coded.longest()
+        pairs = self._references.pairs(candidates.split_at_spaces(), images)
+        order = len(self._orders)
+        rows = np.empty((len(images), 2 + 2 * order))
 
         def work(start: int, stop: int) -> None:
-            counter = new_counter(longest, self._order)
-            _count(coded, images, self._references, self._groups, counter, rows, start, stop)
+            places = np.empty(pairs.vocabulary, np.int64)
+            lines = np.empty((3, pairs.longest * order))
+            _count(pairs, start, stop, self._orders, places, lines, rows)
 
-        in_chunks(work, len(rows), coded.rows_per_chunk())
+        pairs.in_threads(work)
         return rows
 
 
-@kernel.with_cost(lambda candidates, references, **_: steps_to_compare(candidates, references))
+@kernel.with_cost(steps_to_compare)
 def _count(
-    candidates: Sentences,
-    images: np.ndarray,
-    references: Sentences,
-    groups: np.ndarray,
-    counter: Counter,
-    rows: np.ndarray,
+    pairs: Pairs,
     start: int,
     stop: int,
+    orders: tuple[int, ...],
+    places: np.ndarray,
+    lines: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    order = rows.shape[1] // 2 - 1
-    most = counter.spare
+    order = len(orders)
+    # How often each of the candidate's n-grams is in itself, in a reference, and in any at most.
+    ours, theirs, most = lines[0], lines[1], lines[2]
     for row in range(start, stop):
-        words = sentence(candidates, row)
-        trie = count_ngrams(counter, words, order)
-        for node in range(len(trie.keys)):
-            most[node] = 0
+        words = sentence(pairs.candidates, row)
+        cells = len(words) * order
+        count_matches(words, words, orders, places, ours)
+        for cell in range(cells):
+            most[cell] = 0
         closest = 1 << 40
-        for reference in range(groups[images[row]], groups[images[row] + 1]):
-            other = sentence(references, reference)
-            count_matches(counter, trie, other, order)
-            for node in range(len(trie.keys)):
-                most[node] = max(most[node], counter.matches[node])
+        first, last = references_of(pairs, row)
+        for reference in range(first, last):
+            other = sentence(pairs.references, reference)
+            count_matches(words, other, orders, places, theirs)
+            for cell in range(cells):
+                most[cell] = max(most[cell], theirs[cell])
             nearer = abs(len(other) - len(words)) - abs(closest - len(words))
             if nearer < 0 or (nearer == 0 and len(other) < closest):
                 closest = len(other)
         rows[row, 0] = len(words)
         rows[row, 1] = closest
-        for node in range(1, len(trie.keys)):
-            rows[row, 2 + counter.orders[node]] += min(counter.counts[node], most[node])
-            rows[row, 2 + order + counter.orders[node]] += counter.counts[node]
+        for n in range(order):
+            rows[row, 2 + n] = clipped_total(ours, most, range(n, cells, order))
+            rows[row, 2 + order + n] = max(len(words) - n, 0)

@@ -13,21 +13,20 @@ import numpy as np
 
 from annoeval.backports import Self
 from annoeval.captions.batch import Corpus
-from annoeval.captions.frequencies import Frequencies, count_frequencies
+from annoeval.captions.frequencies import Frequencies, Trie, count_frequencies, slot_of
 from annoeval.captions.metric import TokenMetric, mean_scores
-from annoeval.captions.ngrams import (
-    WORD_MASK,
-    Counter,
-    Trie,
-    count_ngrams,
-    new_counter,
-    ngrams,
-    slot_of,
+from annoeval.captions.ngrams import count_matches, ngrams, orders_up_to
+from annoeval.captions.sentences import (
+    CodedReferences,
+    Pairs,
+    References,
+    Sentences,
+    references_of,
+    sentence,
+    steps_to_compare,
 )
-from annoeval.captions.sentences import References, Sentences, sentence, steps_to_compare
 from annoeval.errors import option_name
 from annoeval.kernel import kernel
-from annoeval.kernel.threads import in_chunks
 from annoeval.text.tokens import Tokens
 
 SIGMA = 6.0
@@ -111,12 +110,10 @@ class Cider(TokenMetric):
         return f"one image gives no document frequencies; pass a table with {option_name('idf')}"
 
 
-class _Prepared(NamedTuple):
-    references: Sentences
-    groups: np.ndarray
-    scales: np.ndarray  # 1 / the vector's norm (or 0), by reference and order
+class _Weights(NamedTuple):
     known: Trie
-    weights: np.ndarray  # by node of `known`
+    idf: np.ndarray  # By node of `known`.
+    scales: np.ndarray  # By reference and order: 1 / the norm of its vector, or 0.
 
 
 class PreparedCider:
@@ -127,101 +124,98 @@ class PreparedCider:
         order: int = 4,
         sigma: float = SIGMA,
     ) -> None:
-        tokens = references.tokens.split_at_spaces()
-        sentences = Sentences(tokens.ids, tokens.offsets)
-        self.index = tokens.index
+        self._orders, self._sigma = orders_up_to(order), float(sigma)
+        references, index = references.split_at_spaces(), None
         if idf is None:
-            idf = count_frequencies(References(tokens, references.groups), order)
+            idf = count_frequencies(references, order)
         else:  # Words are coded as the table has them, so that it is prepared only once.
-            others = [word for word in tokens.words if word not in idf.index]
-            self.index = idf.index | {w: code for code, w in enumerate(others, len(idf.words))}
-            sentences = Sentences(tokens.ids_in(self.index), tokens.offsets)
-        self._order, self._sigma = order, float(sigma)
-        scales = np.zeros((len(tokens), order))
-        self._prepared = _Prepared(sentences, references.groups, scales, idf.trie, idf.weights)
-        self._run(sentences, np.zeros(0, np.int64), scales)
+            others = [word for word in references.tokens.words if word not in idf.index]
+            index = idf.index | {word: code for code, word in enumerate(others, len(idf.words))}
+        self._references = coded = CodedReferences(references, index)
+        self._weights = _Weights(idf.trie, idf.weights, np.empty((len(references.tokens), order)))
+        self._run(coded.coded_pairs(coded.sentences, np.empty(0, np.int64), len(coded.index)))
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
-        words = candidates.split_at_spaces()
-        coded = Sentences(words.ids_in(self.index), words.offsets)
-        return self.coded_statistics(coded, images)
+        return self._run(self._references.pairs(candidates.split_at_spaces(), images))
 
     def coded_statistics(self, candidates: Sentences, images: np.ndarray) -> np.ndarray:
-        """As `statistics`, for words already coded by `index` (and above it, if unknown)."""
-        return self._run(candidates, images, np.zeros((len(images), self._order)))
+        """As `statistics`, for candidates that are numbered as the references are."""
+        coded = self._references
+        return self._run(coded.coded_pairs(candidates, images, len(coded.index)))
 
-    def _run(self, sentences: Sentences, images: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        rows = np.zeros((len(images), 3))
-        longest = sentences.longest()
+    def _run(self, pairs: Pairs) -> np.ndarray:
+        rows = np.empty((len(pairs.images), 3))
 
         def work(start: int, stop: int) -> None:
-            counter = new_counter(longest, self._order)
+            places = np.empty(pairs.vocabulary, np.int64)
+            lines = np.empty((4, (pairs.longest + 1) * len(self._orders)))
             _compare(
-                sentences, images, self._prepared, self._sigma, counter, scales, rows, start, stop
+                pairs, start, stop, self._orders, self._weights, self._sigma, places, lines, rows
             )
 
-        in_chunks(work, len(scales), sentences.rows_per_chunk())
+        pairs.in_threads(work)
         return rows
 
 
-@kernel.with_cost(lambda sentences, prepared, **_: steps_to_compare(sentences, prepared.references))
+@kernel.with_cost(steps_to_compare)
 def _compare(
-    sentences: Sentences,
-    images: np.ndarray,
-    prepared: _Prepared,
-    sigma: float,
-    counter: Counter,
-    scales: np.ndarray,
-    rows: np.ndarray,
+    pairs: Pairs,
     start: int,
     stop: int,
+    orders: tuple[int, ...],
+    weights: _Weights,
+    sigma: float,
+    places: np.ndarray,
+    lines: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    """Fill the sentences' `scales` and, unless `images` is empty, their statistics."""
-    order = scales.shape[1]
-    known = counter.spare  # each n-gram's node in the frequency table
-    known[0] = 0
+    """Fill the candidates' rows. Without images, they are the references: fill their scales.
+
+    Sums run over a candidate's places, so an n-gram that it has twice adds half its part at each.
+    """
+    order = len(orders)
+    ours, theirs, squares, scales = lines[0], lines[1], lines[2], lines[3]
     for row in range(start, stop):
-        words = sentence(sentences, row)
-        trie = count_ngrams(counter, words, order)
-        for node in range(1, len(trie.keys)):
-            key = int(trie.keys[node])
-            parent = int(known[key >> 32])
-            known[node] = 0
-            if parent or counter.orders[node] == 0:
-                known[node] = prepared.known.slots[slot_of(prepared.known, parent, key & WORD_MASK)]
-        for node in range(1, len(trie.keys)):
-            value = counter.counts[node] * prepared.weights[known[node]]
-            scales[row, counter.orders[node]] += value * value
-        for depth in range(order):
-            if scales[row, depth]:
-                scales[row, depth] = 1 / math.sqrt(scales[row, depth])
-        if len(images) == 0:
+        words = sentence(pairs.candidates, row)
+        count_matches(words, words, orders, places, ours)
+        _square_idf(words, order, weights, squares)
+        for n in range(order):
+            total = 0.0
+            for cell in range(n, (len(words) - n) * order, order):
+                total += ours[cell] * squares[cell]
+            scales[n] = 1 / math.sqrt(total) if total else 0.0
+        if len(pairs.images) == 0:
+            for n in range(order):
+                weights.scales[row, n] = scales[n]
             continue
 
-        first, last = prepared.groups[images[row]], prepared.groups[images[row] + 1]
+        clipped_sum = plain_sum = 0.0
+        first, last = references_of(pairs, row)
         for reference in range(first, last):
-            other = sentence(prepared.references, reference)
-            for node in range(len(trie.keys)):
-                counter.matches[node] = 0
-            # Few n-grams are shared, so each adds its part as the walk meets it.
+            other = sentence(pairs.references, reference)
+            count_matches(words, other, orders, places, theirs)
             clipped = plain = 0.0
-            for position in range(len(other)):
-                node = 0
-                for depth in range(min(order, len(other) - position)):
-                    node = int(trie.slots[slot_of(trie, node, int(other[position + depth]))])
-                    if node == 0:
-                        break
-                    weight = prepared.weights[known[node]]
-                    share = weight * weight * scales[row, depth] * prepared.scales[reference, depth]
-                    ours, theirs = counter.counts[node], counter.matches[node]
-                    counter.matches[node] += 1
-                    # What one more of theirs adds to min(ours, theirs) * theirs.
-                    clipped += share * (2 * theirs + 1 if theirs < ours else ours)
-                    plain += share * ours
+            for at in range(len(words)):
+                for n in range(order):
+                    cell = at * order + n
+                    part = theirs[cell] * squares[cell] * scales[n] * weights.scales[reference, n]
+                    clipped += part * min(ours[cell], theirs[cell]) / max(ours[cell], 1)
+                    plain += part
             # The toolkit measures length in bigrams, so zero words and one word are as long.
             gap = max(len(words), 1) - max(len(other), 1) if order > 1 else 0
-            rows[row, 0] += clipped * math.exp(-gap * gap / (2 * sigma * sigma))
-            rows[row, 1] += plain
-        rows[row, 0] *= SCALE / (order * (last - first))
-        rows[row, 1] *= SCALE / (order * (last - first))
+            clipped_sum += clipped * math.exp(-gap * gap / (2 * sigma * sigma))
+            plain_sum += plain
+        rows[row, 0] = clipped_sum * (SCALE / (order * (last - first)))
+        rows[row, 1] = plain_sum * (SCALE / (order * (last - first)))
         rows[row, 2] = 1
+
+
+def _square_idf(words: np.ndarray, order: int, weights: _Weights, squares: np.ndarray) -> None:
+    """The squared weight of each n-gram, laid out as `count_matches` lays out its counts."""
+    known = weights.known
+    for at in range(len(words)):
+        node = 0
+        for n in range(order):
+            if at + n < len(words) and (node or n == 0):
+                node = int(known.slots[slot_of(known, node, int(words[at + n]))])
+            squares[at * order + n] = weights.idf[node] * weights.idf[node]

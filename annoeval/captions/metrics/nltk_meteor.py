@@ -11,11 +11,19 @@ each stage the candidate's free words, last to first, take the last free word th
 import numpy as np
 
 from annoeval.captions.batch import Corpus
-from annoeval.captions.metric import TokenMetric, mean_rows, mean_scores
-from annoeval.captions.sentences import References, Sentences, link, sentence, unlink
+from annoeval.captions.metric import TokenMetric, mean_scores
+from annoeval.captions.sentences import (
+    CodedReferences,
+    Pairs,
+    References,
+    Sentences,
+    link,
+    references_of,
+    sentence,
+    unlink,
+)
 from annoeval.kernel import kernel
-from annoeval.kernel.threads import in_chunks
-from annoeval.ragged import offsets_of, take_rows
+from annoeval.ragged import offsets_of
 from annoeval.text.libraries import nltk_version, porter_stemmer
 from annoeval.text.tokens import Tokens
 from annoeval.text.wordnet import wordnet
@@ -23,6 +31,13 @@ from annoeval.text.wordnet import wordnet
 ALPHA = 0.9
 BETA = 3.0
 GAMMA = 0.5
+
+
+def meteor(matches: int, chunks: int, candidate_words: int, reference_words: int) -> float:
+    if not matches:
+        return 0.0
+    mean = matches / (ALPHA * reference_words + (1 - ALPHA) * candidate_words)
+    return mean * (1 - GAMMA * (chunks / matches) ** BETA)
 
 
 class NltkMeteor(TokenMetric):
@@ -42,32 +57,27 @@ class NltkMeteor(TokenMetric):
 class PreparedNltkMeteor:
     def __init__(self, references: References) -> None:
         wordnet()  # Say that it is missing before any work is done.
-        self._words, self._stems = _words_and_stems(references.tokens)
-        self._groups = references.groups
+        words, stems = _words_and_stems(references.tokens)
+        self._words = CodedReferences(References(words, references.groups))
+        self._stems = CodedReferences(References(stems, references.groups))
+        self._longest = int(words.lengths.max(initial=0))
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
         words, stems = _words_and_stems(candidates)
+        by_word, by_stem = self._words.pairs(words, images), self._stems.pairs(stems, images)
         index, synonyms = self._stems.index, wordnet().synonyms
         fits = [[index[x] for x in synonyms(stem) if x in index] for stem in stems.words]
         fitting = Sentences(np.array([x for row in fits for x in row], np.int32), offsets_of(fits))
-        ours = np.stack([words.ids_in(self._words.index), stems.ids_in(index), stems.ids])
-        theirs = self._words.ids, self._stems.ids, self._words.offsets
-        chosen, offsets = take_rows(self._groups, images)
-        found = np.zeros((len(chosen), 2), np.int64)
-        longest = int(max(words.lengths.max(initial=0), self._words.lengths.max(initial=0)))
+        by_synonym = by_stem._replace(candidates=Sentences(stems.ids, stems.offsets))
+        rows = np.empty((len(images), 2))
 
         def work(start: int, stop: int) -> None:
-            heads = np.full(len(self._words.words) + len(words.words), -1, np.int32)
-            scratch = heads, *np.empty((3, longest), np.int32)
-            pairs = chosen, offsets
-            _align(ours, words.offsets, fitting, theirs, pairs, scratch, found, start, stop)
+            heads = np.full(by_word.vocabulary, -1, np.int32)
+            lines = np.empty((3, max(by_word.longest, self._longest)), np.int32)
+            _align((by_word, by_stem, by_synonym), start, stop, fitting, heads, lines, rows)
 
-        in_chunks(work, len(images), Sentences(words.ids, words.offsets).rows_per_chunk())
-        matches, chunks = found.T
-        lengths = np.repeat(words.lengths, np.diff(offsets))
-        mean = matches / np.maximum(ALPHA * self._words.lengths[chosen] + (1 - ALPHA) * lengths, 1)
-        each = mean * (1 - GAMMA * (chunks / np.maximum(matches, 1)) ** BETA)
-        return mean_rows(np.maximum.reduceat(each, offsets[:-1]))
+        by_word.in_threads(work)
+        return rows
 
 
 def _words_and_stems(tokens: Tokens) -> tuple[Tokens, Tokens]:
@@ -77,49 +87,48 @@ def _words_and_stems(tokens: Tokens) -> tuple[Tokens, Tokens]:
 
 @kernel
 def _align(
-    ours: np.ndarray,
-    starts: np.ndarray,
-    fitting: Sentences,
-    theirs: tuple[np.ndarray, np.ndarray, np.ndarray],
-    pairs: tuple[np.ndarray, np.ndarray],
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    found: np.ndarray,
+    stages: tuple[Pairs, Pairs, Pairs],
     start: int,
     stop: int,
+    fitting: Sentences,
+    heads: np.ndarray,
+    lines: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    """Count each pair's matches and chunks.
-
-    `ours` has a line for each stage: the candidates' words, their stems, and the rows of `fitting`
-    that list their synonyms.
-    """
-    chosen, offsets = pairs
-    heads, links, taken, partners = scratch
+    """In the last stage, a candidate's ids are the rows of `fitting` that list their synonyms."""
+    links, taken, partners = lines[0], lines[1], lines[2]
     for row in range(start, stop):
-        length = starts[row + 1] - starts[row]
-        for pair in range(offsets[row], offsets[row + 1]):
-            first, last = theirs[2][chosen[pair]], theirs[2][chosen[pair] + 1]
-            for place in range(max(length, last - first)):
+        length, highest = len(sentence(stages[0].candidates, row)), 0.0
+        first, last = references_of(stages[0], row)
+        for reference in range(first, last):
+            size = len(sentence(stages[0].references, reference))
+            for place in range(max(length, size)):
                 partners[place], taken[place] = -1, 0
             for stage in range(3):
-                other = (theirs[1] if stage else theirs[0])[first:last]
+                words = sentence(stages[stage].candidates, row)
+                other = sentence(stages[stage].references, reference)
                 link(heads, links, other)
                 for place in range(length - 1, -1, -1):
                     if partners[place] >= 0:
                         continue
-                    word, best = ours[stage, starts[row] + place], -1
+                    best = -1
                     if stage < 2:
-                        best = _last_free(heads, links, taken, word)
+                        best = _last_free(heads, links, taken, words[place])
                     else:
-                        for synonym in sentence(fitting, word):
+                        for synonym in sentence(fitting, words[place]):
                             best = max(best, _last_free(heads, links, taken, synonym))
                     if best >= 0:
                         partners[place], taken[best] = best, 1
                 unlink(heads, other)
+            matches = chunks = 0
             for place in range(length):
                 if partners[place] >= 0:
-                    joined = place > 0 and 0 <= partners[place - 1] == partners[place] - 1
-                    found[pair, 0] += 1
-                    found[pair, 1] += not joined
+                    matches += 1
+                    if not (place > 0 and 0 <= partners[place - 1] == partners[place] - 1):
+                        chunks += 1
+            highest = max(highest, meteor(matches, chunks, length, size))
+        rows[row, 0] = highest
+        rows[row, 1] = 1
 
 
 def _last_free(heads: np.ndarray, links: np.ndarray, taken: np.ndarray, word: int) -> int:

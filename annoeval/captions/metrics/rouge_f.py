@@ -6,21 +6,51 @@ P and R are the shares of the candidate and of the reference that the two have i
 words, their bigrams, their length in a common subsequence, or their ordered pairs of words.
 """
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from annoeval.captions.batch import Corpus
-from annoeval.captions.metric import TokenMetric, mean_rows, mean_scores
-from annoeval.captions.metrics.rouge import Pairs, PreparedRougeL, f_measure
-from annoeval.captions.sentences import References, Sentences, link, sentence, unlink
+from annoeval.captions.metric import TokenMetric, mean_scores
+from annoeval.captions.metrics.rouge import common_length, f_measure, lcs_length
+from annoeval.captions.ngrams import clipped_total, count_matches, ngrams
+from annoeval.captions.sentences import (
+    CodedReferences,
+    Pairs,
+    References,
+    link,
+    references_of,
+    sentence,
+    steps_to_compare,
+    unlink,
+)
 from annoeval.kernel import kernel
-from annoeval.kernel.threads import in_chunks
-from annoeval.ragged import take_rows
 from annoeval.text.libraries import nltk_version, porter_stemmer
 from annoeval.text.tokens import Tokens
 
 _ANY_GAP = 1 << 30
+_KINDS = "12LS"
+_UNIGRAMS, _BIGRAMS, _SUBSEQUENCE, _SKIP_BIGRAMS = range(4)
+
+
+def rouge_f(
+    candidate: Sequence[str], references: Sequence[Sequence[str]], kind: str, gap: int = _ANY_GAP
+) -> float:
+    """One image's score, in plain form. `_score` gives the same fast, and is tested against it."""
+
+    def units(words: Sequence[str]) -> Counter[tuple[str, ...]]:
+        if kind != "S":
+            return ngrams(words, 2 if kind == "2" else 1)
+        return Counter((a, b) for at, a in enumerate(words) for b in words[at + 1 : at + gap + 2])
+
+    scores = []
+    for reference in references:
+        ours, theirs = units(candidate), units(reference)
+        common = lcs_length(candidate, reference) if kind == "L" else (ours & theirs).total()
+        scores.append(f_measure(common / max(ours.total(), 1), common / max(theirs.total(), 1), 1))
+    return max(scores)
 
 
 @dataclass
@@ -47,18 +77,23 @@ class RougeF(TokenMetric):
 
 class PreparedRougeF:
     def __init__(self, references: References, kind: str, stemmed: bool, gap: int) -> None:
-        self._stemmed = stemmed
-        self._references = References(self._words(references.tokens), references.groups)
-        self._subsequences = PreparedRougeL(self._references) if kind == "L" else None
-        # How far apart the two words of a pair may stand. A word paired with itself is a unigram.
-        self._nearest = 0 if kind == "1" else 1
-        self._farthest = gap + 1 if kind == "S" else self._nearest
+        self._kind, self._stemmed, self._reach = _KINDS.index(kind), stemmed, gap + 1
+        words = self._words(references.tokens)
+        self._references = CodedReferences(References(words, references.groups))
+        self._longest = int(words.lengths.max(initial=0))
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
-        count = self._subsequences.pairs if self._subsequences else self._word_pairs
-        common, size, reference_size, offsets = count(self._words(candidates), images)
-        each = f_measure(common / np.maximum(size, 1), common / np.maximum(reference_size, 1), 1)
-        return mean_rows(np.maximum.reduceat(each, offsets[:-1]))
+        pairs = self._references.pairs(self._words(candidates), images)
+        rows = np.empty((len(images), 2))
+
+        def work(start: int, stop: int) -> None:
+            by_word = np.full((3, pairs.vocabulary), -1, np.int64)
+            by_word[0] = 0
+            lines = np.empty((2, max(2 * pairs.longest, self._longest)), np.int64)
+            _score(pairs, start, stop, self._kind, self._reach, by_word, lines, rows)
+
+        pairs.in_threads(work)
+        return rows
 
     def _words(self, tokens: Tokens) -> Tokens:
         if not self._stemmed:
@@ -66,73 +101,73 @@ class PreparedRougeF:
         stem = porter_stemmer()
         return tokens.rewrite(lambda word: [stem(word) if len(word) > 3 else word])
 
-    def _word_pairs(self, candidates: Tokens, images: np.ndarray) -> Pairs:
-        tokens = self._references.tokens
-        references = Sentences(tokens.ids, tokens.offsets)
-        coded = Sentences(candidates.ids_in(tokens.index), candidates.offsets)
-        chosen, offsets = take_rows(self._references.groups, images)
-        common = np.zeros(len(chosen), np.int64)
-        vocabulary = len(tokens.words) + len(candidates.words)
-        longest = max(coded.longest(), references.longest())
-        reach = self._nearest, self._farthest
 
-        def work(start: int, stop: int) -> None:
-            heads, links = np.full((2, vocabulary), -1, np.int32), np.empty((2, longest), np.int32)
-            scratch = heads, links, np.zeros(vocabulary, np.int32)
-            _count_pairs(coded, references, chosen, offsets, reach, scratch, common, start, stop)
-
-        in_chunks(work, len(images), coded.rows_per_chunk())
-        sizes = np.repeat(self._size(candidates.lengths), np.diff(offsets))
-        return Pairs(common, sizes, self._size(tokens.lengths[chosen]), offsets)
-
-    def _size(self, lengths: np.ndarray) -> np.ndarray:
-        """A sentence of n words has n - d pairs at distance d."""
-        farthest = np.minimum(lengths, self._farthest)
-        return (farthest - self._nearest + 1) * (2 * lengths - self._nearest - farthest) // 2
-
-
-@kernel
-def _count_pairs(
-    candidates: Sentences,
-    references: Sentences,
-    chosen: np.ndarray,
-    offsets: np.ndarray,
-    reach: tuple[int, int],
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
-    common: np.ndarray,
+@kernel.with_cost(steps_to_compare)
+def _score(
+    pairs: Pairs,
     start: int,
     stop: int,
+    kind: int,
+    reach: int,
+    by_word: np.ndarray,
+    lines: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    """Pairs are counted for one first word at a time, so memory does not grow with their number."""
-    heads, links, counts = scratch
+    """`reach` is how far apart the two words of a skip-bigram may stand."""
+    places, ours, theirs = by_word[0], lines[0], lines[1]
     for row in range(start, stop):
-        words = sentence(candidates, row)
-        link(heads[0], links[0], words)
-        for pair in range(offsets[row], offsets[row + 1]):
-            other = sentence(references, chosen[pair])
-            link(heads[1], links[1], other)
-            for place in range(len(words)):
-                theirs = int(heads[1, words[place]])
-                if theirs >= 0 and heads[0, words[place]] == place:
-                    _tally(words, links[0], place, reach, counts, 1)
-                    common[pair] += _tally(other, links[1], theirs, reach, counts, -1)
-                    _tally(words, links[0], place, reach, counts, -1)
-            unlink(heads[1], other)
-        unlink(heads[0], words)
+        words, best = sentence(pairs.candidates, row), 0.0
+        if kind <= _BIGRAMS:
+            count_matches(words, words, (0, 1), places, ours)
+        first, last = references_of(pairs, row)
+        for reference in range(first, last):
+            other = sentence(pairs.references, reference)
+            if kind <= _BIGRAMS:
+                count_matches(words, other, (0, 1), places, theirs)
+                common = clipped_total(ours, theirs, range(kind, 2 * len(words), 2))
+            elif kind == _SUBSEQUENCE:
+                common = common_length(words, other, places, ours)
+            else:
+                common = _common_skip_bigrams(words, other, reach, by_word, lines)
+            precision = common / max(_units(len(words), kind, reach), 1)
+            recall = common / max(_units(len(other), kind, reach), 1)
+            best = max(best, f_measure(precision, recall, 1.0))
+        rows[row, 0] = best
+        rows[row, 1] = 1
+
+
+def _units(words: int, kind: int, reach: int) -> int:
+    if kind != _SKIP_BIGRAMS:
+        return words - 1 if kind == _BIGRAMS else words
+    farthest = min(words, reach)  # There are `words - d` pairs at the distance d.
+    return farthest * (2 * words - 1 - farthest) // 2
+
+
+def _common_skip_bigrams(
+    words: np.ndarray, other: np.ndarray, reach: int, by_word: np.ndarray, links: np.ndarray
+) -> int:
+    """Pairs are counted for one first word at a time, so memory does not grow with their number."""
+    counts, ours, theirs, common = by_word[0], by_word[1], by_word[2], 0
+    link(ours, links[0], words)
+    link(theirs, links[1], other)
+    for place in range(len(words)):
+        word = words[place]
+        if theirs[word] >= 0 and ours[word] == place:
+            _tally(words, links[0], ours[word], reach, counts, 1)
+            common += _tally(other, links[1], theirs[word], reach, counts, -1)
+            _tally(words, links[0], ours[word], reach, counts, -1)
+    unlink(ours, words)
+    unlink(theirs, other)
+    return common
 
 
 def _tally(
-    words: np.ndarray,
-    links: np.ndarray,
-    place: int,
-    reach: tuple[int, int],
-    counts: np.ndarray,
-    step: int,
+    words: np.ndarray, links: np.ndarray, place: int, reach: int, counts: np.ndarray, step: int
 ) -> int:
     """Add `step` for each word in reach of a chain's places. Return how many had a count."""
     counted = 0
     while place >= 0:
-        for second in words[place + reach[0] : place + reach[1] + 1]:
+        for second in words[place + 1 : place + reach + 1]:
             counted += int(counts[second] > 0)
             counts[second] = max(counts[second] + step, 0)
         place = int(links[place])
