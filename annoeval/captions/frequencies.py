@@ -13,7 +13,11 @@ from annoeval.captions.ngrams import WORD_MASK
 from annoeval.captions.sentences import References, Sentences
 from annoeval.errors import InputError, option_name
 from annoeval.kernel import kernel
+from annoeval.kernel.threads import in_chunks
 from annoeval.text.tokens import Tokens
+
+_TOKENS_PER_PART = 40_000
+_MOST_PARTS = 32  # Each costs a pass over all the sentences.
 
 
 class Trie(NamedTuple):
@@ -161,65 +165,99 @@ def count_frequencies(
 ) -> Frequencies:
     """The n-grams of at least `least` images.
 
-    An n-gram of one image weighs the same as an unseen one, so by default it is left out, and with
-    it every longer n-gram that holds it. That is most of them. Unless `last_counts`, the last
-    image only adds its n-grams to the table.
+    An n-gram of one image weighs the same as an unseen one, so by default it is left out. That is
+    most of them. Unless `last_counts`, the last image only adds its n-grams to the table. Shorter
+    n-grams come first.
     """
     tokens = references.tokens.split_at_spaces()
     sentences = Sentences(tokens.ids, tokens.offsets)
-    prefixes = np.zeros(len(tokens.ids), np.int32)
-    keys, counts, nodes = [np.zeros(1, np.int64)], [np.zeros(1)], 1
-    for depth in range(order):
-        most = min(int(np.count_nonzero(prefixes >= 0)), len(tokens.words) ** (depth + 1)) + 1
-        # Four slots for every three possible nodes are enough, as n-grams repeat.
-        level = Trie(np.zeros(slots_for(most * 2 // 3), np.int32), np.empty(most, np.int64))
-        tallies = np.zeros((most, 2), np.int32)
-        found = _count_level(sentences, references.groups, depth, prefixes, level, tallies)
-        if not last_counts:
-            tallies[:, 0] -= tallies[:, 1] == len(references)
-        kept = np.flatnonzero(tallies[1:found, 0] >= least) + 1
-        keys.append(level.keys[kept])
-        counts.append(tallies[kept, 0])
-        del level, tallies
-        renumbered = np.full(found, -1, np.int32)
-        renumbered[kept] = np.arange(nodes, nodes + len(kept))
-        prefixes = renumbered[prefixes]
-        nodes += len(kept)
-    return Frequencies(tokens.words, np.concatenate(keys), np.concatenate(counts), len(references))
+    # N-grams are counted in parts, by their first word. That suits threads, and bounds the memory.
+    count = min(len(tokens.ids) // _TOKENS_PER_PART + 1, _MOST_PARTS)
+    part_of = (np.arange(len(tokens.words)) % count).astype(np.uint8)[tokens.ids]
+    parts: dict[int, _Nodes] = {}
+
+    def work(first: int, last: int) -> None:
+        for part in range(first, last):
+            starts = np.flatnonzero(part_of == part)
+            nodes, lasts = _tallied(sentences, references.groups, starts, order)
+            if not last_counts:
+                nodes.counts[lasts == len(references) - 1] -= 1
+            parts[part] = nodes.take(np.flatnonzero(nodes.counts[1:] >= least) + 1)
+
+    in_chunks(work, count, 1)
+    nodes = _joined([parts.pop(part) for part in range(count)])
+    keys, counts, _ = nodes.take(np.argsort(nodes.lengths, kind="stable")[1:])
+    return Frequencies(tokens.words, keys, counts.astype(float), len(references))
 
 
-@kernel.with_cost(lambda prefixes, **_: 4 * len(prefixes))
-def _count_level(
+class _Nodes(NamedTuple):
+    """A trie's nodes, the root first."""
+
+    keys: np.ndarray
+    counts: np.ndarray  # int32
+    lengths: np.ndarray  # int8, in words
+
+    def take(self, chosen: np.ndarray) -> "_Nodes":
+        """The root, and then these nodes. Each one's parent must be among them."""
+        chosen = np.append(0, chosen)
+        numbers = np.empty(len(self.keys), np.int32)
+        numbers[chosen] = np.arange(len(chosen))
+        keys = self.keys[chosen]
+        keys = numbers[keys >> 32].astype(np.int64) << 32 | keys & WORD_MASK
+        return _Nodes(keys, self.counts[chosen], self.lengths[chosen])
+
+
+def _joined(parts: list[_Nodes]) -> _Nodes:
+    """Tries that share only their root, as one."""
+    pieces, before = [[column[:1] for column in parts[0]]], 0
+    for keys, counts, lengths in parts:
+        keys[lengths > 1] += before << 32
+        pieces.append([keys[1:], counts[1:], lengths[1:]])
+        before += len(keys) - 1
+    return _Nodes(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _tallied(
+    sentences: Sentences, groups: np.ndarray, starts: np.ndarray, order: int
+) -> tuple[_Nodes, np.ndarray]:
+    """All the n-grams that start at these positions, and the last image of each."""
+    most = order * len(starts) + 1
+    trie = Trie(np.zeros(1 << most.bit_length(), np.int32), np.zeros(most, np.int64))
+    tallies, lengths = np.zeros((most, 2), np.int32), np.zeros(most, np.int8)
+    tallies[0, 1] = -1  # The root has no image.
+    found = _tally(sentences, groups, starts, order, trie, tallies, lengths)
+    return _Nodes(trie.keys[:found], tallies[:found, 0], lengths[:found]), tallies[:found, 1]
+
+
+@kernel.with_cost(lambda starts, order, **_: 4 * order * len(starts))
+def _tally(
     sentences: Sentences,
     groups: np.ndarray,
-    depth: int,
-    prefixes: np.ndarray,
-    level: Trie,
+    starts: np.ndarray,
+    order: int,
+    trie: Trie,
     tallies: np.ndarray,
+    lengths: np.ndarray,
 ) -> int:
-    """Extend each position's n-gram (-1 for none) by a word, to a node of `level` or to 0.
-
-    A node's tally is its number of images, and the last of them.
-    """
-    nodes = 1
-    for image in range(len(groups) - 1):
-        for row in range(groups[image], groups[image + 1]):
-            end = sentences.offsets[row + 1]
-            for start in range(sentences.offsets[row], end):
-                parent = int(prefixes[start])
-                prefixes[start] = 0
-                if start + depth >= end or parent < 0 or (depth and prefixes[start + 1] < 0):
-                    continue
-                word = int(sentences.ids[start + depth])
-                slot = slot_of(level, parent, word)
-                if level.slots[slot] == 0:
-                    level.slots[slot] = nodes
-                    level.keys[nodes] = parent << 32 | word
-                    nodes += 1
-                node = level.slots[slot]
-                prefixes[start] = node
-                tallies[node, 0] += tallies[node, 1] != image + 1
-                tallies[node, 1] = image + 1
+    """Return the number of nodes. A node's tally is its number of images, and the last of them."""
+    nodes, row, image = 1, 0, 0
+    for start in starts:
+        while sentences.offsets[row + 1] <= start:
+            row += 1
+        while groups[image + 1] <= row:
+            image += 1
+        node = 0
+        for depth in range(min(order, sentences.offsets[row + 1] - start)):
+            word = int(sentences.ids[start + depth])
+            slot = slot_of(trie, node, word)
+            if trie.slots[slot] == 0:
+                trie.slots[slot] = nodes
+                trie.keys[nodes] = node << 32 | word
+                tallies[nodes, 1], lengths[nodes] = -1, depth + 1
+                nodes += 1
+            node = int(trie.slots[slot])
+            tallies[node, 0] += tallies[node, 1] != image
+            tallies[node, 1] = image
     return nodes
 
 

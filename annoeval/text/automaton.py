@@ -20,8 +20,8 @@ DEAD, START = 0, 1
 class Automaton(NamedTuple):
     """All arrays are uint16."""
 
-    classes: np.ndarray  # Per unit: its column in `moves`.
-    moves: np.ndarray  # Per state and class: the next state.
+    classes: np.ndarray  # Per unit: its row in `moves`.
+    moves: np.ndarray  # Per class and state: the next state. A scan is quicker in this order.
     accepts: np.ndarray  # Per state: 1 + the first rule that matches here, or 0.
     heads: np.ndarray  # Per rule with a context: the start state of its token alone. Else DEAD.
 
@@ -110,7 +110,7 @@ def build(rules: Sequence[tuple[str, str]]) -> Automaton:
         for position in _bits(parts[0].last | parts[1].last)
     }
 
-    # Units that belong to the same sets share a column.
+    # Units that belong to the same sets share a class.
     member = np.stack([_units(members) for members in positions.by_set], axis=1)
     packed = np.packbits(member, axis=1)
     rows = packed.view(f"V{packed.shape[1]}").ravel()
@@ -138,4 +138,5 @@ def build(rules: Sequence[tuple[str, str]]) -> Automaton:
     moves = [[state_after(ahead & column) for column in columns] for ahead, _ in states]
     accepts = [rule for _, rule in states]
     heads = [numbers[part.first, 0] for part in alone]
-    return Automaton(*(np.array(table, np.uint16) for table in (classes, moves, accepts, heads)))
+    tables = classes, np.transpose(moves), accepts, heads
+    return Automaton(*(np.array(table, np.uint16, order="C") for table in tables))

@@ -4,18 +4,17 @@ import re
 import threading
 import unicodedata
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 
 from annoeval.errors import InputError
-from annoeval.text import ptb
+from annoeval.text import mteval, ptb
 from annoeval.text.languages import WORDS
 from annoeval.text.libraries import library
-from annoeval.text.split import split_words
+from annoeval.text.split import alphanumeric_words, split_words
 from annoeval.text.tokens import Tokens
-from annoeval.text.wordwise import Split, by_word, each_word
+from annoeval.text.wordwise import Split, by_word
 
 _SACREBLEU = {
-    "13a": ("13a", "Tokenizer13a"),
     "intl": ("intl", "TokenizerV14International"),
     "zh": ("zh", "TokenizerZh"),
     "ja-mecab": ("ja_mecab", "TokenizerJaMecab"),
@@ -37,10 +36,9 @@ def tokenize(name: str, texts: Sequence[str], following: str | None = None) -> T
     if name == "space":
         return split_words(texts)
     if name == "rouge-score":
-        split: Split = partial(
-            library("rouge_score.tokenize", "rouge-score").tokenize, stemmer=None
-        )
-        return each_word(split, texts, re.compile("[a-z0-9]+").fullmatch)
+        return alphanumeric_words(texts)
+    if name == "13a":
+        return mteval.tokenize(texts)
     if name == "nltk":
         split = library("nltk.tokenize.destructive", "nltk").NLTKWordTokenizer().tokenize
         return by_word(split, texts, _is_plain_to_nltk, last_stop=True)

@@ -1,7 +1,8 @@
 """Cut texts into tokens by a table of rules: the longest match wins, then the first rule."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annoeval.kernel import kernel
+from annoeval.kernel.threads import cores, in_chunks
 from annoeval.store.compiled import cached, entry_name
 from annoeval.text import automaton
 from annoeval.text.automaton import DEAD, START, Automaton
@@ -17,6 +19,7 @@ from annoeval.text.tokens import Tokens
 Block = tuple[list[str], np.ndarray, np.ndarray]  # Words, ids and offsets.
 
 BLOCK = 1 << 15  # Texts per scan, which bounds the scratch memory.
+_LEAST_BLOCK = 1 << 12  # Fewer are not worth a thread.
 _NEWLINE, _SPACE = 10, 32
 _STRIDE_BITS, _VISITS = 6, 32  # Every 64 units, remember up to 32 states that passed there.
 
@@ -38,16 +41,19 @@ def compiled(rules: Sequence[tuple[str, str]]) -> Automaton:
     return Automaton(**{field: array.copy() for field, array in arrays.items()})
 
 
-def scan(machine: Automaton, texts: Sequence[str], following: str | None = None) -> Scan:
-    """Scan texts as the lines of a file. Rule 0 is white space, which is skipped.
+def scan(
+    machine: Automaton, texts: Sequence[str], following: str | None = None, apart: bool = False
+) -> Scan:
+    """Scan texts as the lines of a file, which goes on with `following`.
 
-    So is what no rule matches. A "\\n" inside a text is read as a space.
+    If `apart`, each text is a file of its own, which goes on with that (in ASCII). Rule 0 is white
+    space, which is skipped. So is what no rule matches. A "\\n" inside a text is read as a space.
     """
     if "\n" in "".join(texts):
         texts = [line.replace("\n", " ") for line in texts]
-    joined = "\n".join(texts)
-    if following is not None:
-        joined += "\n" + following
+    rest = "" if following is None else "\n" + following
+    between, gap = (rest, len(rest)) if apart else ("\n", 0)
+    joined = between.join(texts) + rest
     text = np.frombuffer(joined.encode("utf-16-le", "surrogatepass"), np.uint16)
     most = len(text) + 2
     ids, offsets = np.empty(most, np.int32), np.zeros(len(texts) + 1, np.int64)
@@ -56,7 +62,7 @@ def scan(machine: Automaton, texts: Sequence[str], following: str | None = None)
     while True:
         words = _Words.with_room(room, units=min(2 * most, 16 * room))
         visits = np.zeros(((most >> _STRIDE_BITS) + 1, _VISITS), np.uint16)
-        found = _scan(machine, text, visits, words, ids, offsets)
+        found = _scan(machine, text, gap, visits, words, ids, offsets)
         if found != _FULL:
             break
         room *= 4
@@ -64,17 +70,46 @@ def scan(machine: Automaton, texts: Sequence[str], following: str | None = None)
     return Scan(spellings, words.rules[:found], ids[: offsets[-1]], offsets)
 
 
-def gather(blocks: Iterable[Block], dropped: Sequence[str]) -> Tokens:
+def in_blocks(
+    work: Callable[[int, int], Block], texts: int, cut_anywhere: bool = True
+) -> Iterable[Block]:
+    """Each block's `work(start, stop)`, in threads. Only `cut_anywhere` allows smaller blocks."""
+    if texts < 2 * _LEAST_BLOCK and texts <= BLOCK:
+        return [work(0, texts)]
+    share = max(texts // cores() + 1, _LEAST_BLOCK)
+    size = min(share, BLOCK) if cut_anywhere else BLOCK
+    return _in_rounds(work, range(0, texts, size))
+
+
+def _in_rounds(work: Callable[[int, int], Block], starts: range) -> Iterator[Block]:
+    """A few blocks at a time, as each has scratch and a vocabulary until it is gathered."""
+    done: dict[int, Block] = {}
+
+    def run(chosen: range, first: int, last: int) -> None:
+        for start in chosen[first:last]:
+            done[start] = work(start, start + starts.step)
+
+    for at in range(0, len(starts), 2 * cores()):
+        chosen = starts[at : at + 2 * cores()]
+        in_chunks(partial(run, chosen), len(chosen), 1)
+        yield from map(done.pop, chosen)
+
+
+def gather(blocks: Iterable[Block], dropped: Sequence[str] = ()) -> Tokens:
     """Join blocks. Equal words become one, and the `dropped` ones are left out."""
     index: dict[str, int] = defaultdict(count().__next__, dict.fromkeys(dropped, -1))
-    all_ids, all_offsets, total = [np.empty(0, np.int32)], [np.zeros(1, np.int64)], 0
+    # These grow in place, where joining arrays would hold all the tokens twice.
+    all_ids, all_offsets, total = bytearray(), bytearray(8), 0
     for words, ids, offsets in blocks:
         ids = np.fromiter(map(index.__getitem__, words), np.int32, len(words)).take(ids)
-        kept = ids >= 0
-        all_offsets.append(total + offsets[1:] - (~kept).nonzero()[0].searchsorted(offsets[1:]))
-        all_ids.append(ids.compress(kept))
-        total += len(all_ids[-1])
-    return Tokens(list(index)[len(dropped) :], np.concatenate(all_ids), np.concatenate(all_offsets))
+        if dropped:
+            [kept] = (ids >= 0).nonzero()
+            ids, offsets = ids.take(kept), kept.searchsorted(offsets)
+        all_ids += ids.data
+        all_offsets += (offsets[1:] + total).data
+        total += len(ids)
+    words = list(index)[len(dropped) :]
+    return Tokens(words, np.frombuffer(all_ids, np.int32), np.frombuffer(all_offsets, np.int64))
 
 
 class _Words(NamedTuple):
@@ -106,49 +141,55 @@ _FULL = -1
 def _scan(
     machine: Automaton,
     text: np.ndarray,
+    gap: int,
     visits: np.ndarray,
     words: _Words,
     ids: np.ndarray,
     offsets: np.ndarray,
 ) -> int:
-    """Fill `ids` and `offsets`, and return the number of distinct tokens, or `_FULL`."""
-    at = line = tokens = found = 0
+    """Fill `ids` and `offsets`, and return the number of distinct tokens, or `_FULL`.
+
+    If there is a `gap`, that many units follow each line. Its rules see those and no further.
+    """
+    at = stop = rule = tokens = found = 0
     slots = _FIRST_SLOTS
     words.starts[0] = 0
     _rehash(words, found, slots)
-    while line < len(offsets) - 1:
-        if at + 1 < len(text) and text[at] == _SPACE and _SPACE < text[at + 1] < 127:
-            at += 1  # The usual gap between words, which needs no automaton.
-        rule, stop = _longest_match(machine, text, at, visits)
-        if rule <= 0:
-            for skipped in range(at, stop):
-                if line < len(offsets) - 1 and (skipped == len(text) or text[skipped] == _NEWLINE):
-                    line += 1
-                    offsets[line] = tokens
-            at = stop
-            continue
-        while at < stop and line < len(offsets) - 1:
-            # A token that holds a line end is one token on each of its lines.
-            end, code = at, rule
-            while end < stop and text[end] != _NEWLINE:
-                code = (code * 1_000_003 + int(text[end])) & 0xFFFF_FFFF
-                end += 1
-            if end > at:
-                ids[tokens] = _intern(words, found, slots, text[at:end], rule, code)
-                if ids[tokens] == _FULL:
+    for line in range(len(offsets) - 1):
+        end = at
+        while end < len(text) and _unit(text, end) != _NEWLINE:
+            end += 1
+        visible = text[: end + gap if gap else len(text)]
+        while at <= end:
+            # A token that holds a line end goes on here: it is one token on each of its lines.
+            if stop <= at:
+                if at + 1 < end and _unit(text, at) == _SPACE < _unit(text, at + 1) < 127:
+                    at += 1  # The usual gap between words, which needs no automaton.
+                rule, stop = _longest_match(machine, visible, at, visits)
+            if rule > 0 and at < end:
+                word = _intern(words, found, slots, text[at : min(stop, end)], rule)
+                if word == _FULL:
                     return _FULL
-                if ids[tokens] == found:
+                if word == found:
                     found += 1
                     if 2 * found > slots:
                         slots *= 2
                         _rehash(words, found, slots)
+                ids[tokens] = word
                 tokens += 1
-            at = end
-            if end < stop:
-                at += 1
-                line += 1
-                offsets[line] = tokens
+            at = min(stop, end + 1)
+        offsets[line + 1] = tokens
+        if gap:
+            at = stop = end + gap
     return found
+
+
+def _unit(text: np.ndarray, at: int) -> int:
+    return int(text[np.uint64(at)])  # An unsigned index spares numba a test of its sign.
+
+
+def _step(machine: Automaton, state: int, unit: int) -> int:
+    return int(machine.moves[machine.classes[unit], np.uint64(state)])
 
 
 def _longest_match(
@@ -156,8 +197,10 @@ def _longest_match(
 ) -> tuple[int, int]:
     """The rule that wins at `start` (-1 for none), and where its token stops."""
     state, rule, stop, at = START, -1, start + 1, start
-    while state != DEAD and at < len(text):
-        state = int(machine.moves[state, machine.classes[text[at]]])
+    while at < len(text):
+        state = _step(machine, state, _unit(text, at))
+        if state == DEAD:
+            break
         at += 1
         if machine.accepts[state]:
             rule, stop = int(machine.accepts[state]) - 1, at
@@ -168,7 +211,7 @@ def _longest_match(
     # The token is the longest start of the match that leaves some context.
     state, matched = int(machine.heads[rule]), stop
     for at in range(start, matched - 1):
-        state = int(machine.moves[state, machine.classes[text[at]]])
+        state = _step(machine, state, _unit(text, at))
         if machine.accepts[state]:
             stop = at + 1
     for stride in range((stop >> _STRIDE_BITS) + 1, (matched >> _STRIDE_BITS) + 1):
@@ -191,8 +234,11 @@ def _passed_before(visits: np.ndarray, state: int) -> bool:
     return False
 
 
-def _intern(words: _Words, found: int, slots: int, token: np.ndarray, rule: int, code: int) -> int:
+def _intern(words: _Words, found: int, slots: int, token: np.ndarray, rule: int) -> int:
     """The token's id. A new token is stored, and gets the id `found`, or else `_FULL`."""
+    code = rule
+    for at in range(len(token)):
+        code = (code * 1_000_003 + _unit(token, at)) & 0xFFFF_FFFF
     code = (code * 0x61C8_8647 >> 24) & 0xFFFF_FFFF
     slot = code & (slots - 1)
     while words.slots[slot] >= 0:
@@ -200,7 +246,7 @@ def _intern(words: _Words, found: int, slots: int, token: np.ndarray, rule: int,
         start = words.starts[word]
         if words.rules[word] == rule and words.starts[word + 1] - start == len(token) + 1:
             same = 0
-            while same < len(token) and words.units[start + same] == token[same]:
+            while same < len(token) and _unit(words.units, start + same) == _unit(token, same):
                 same += 1
             if same == len(token):
                 return word

@@ -1,30 +1,37 @@
-"""Words between white space."""
+"""Tokenizers that only pick runs of characters: words between white space, and rouge-score's."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
 
+from annoeval.kernel.threads import once
 from annoeval.text import scanner
 from annoeval.text.automaton import Automaton
 from annoeval.text.tokens import Tokens
 
 # What `str.isspace` accepts, but for "\n", which the scanner keeps for the end of a text.
 _SPACES = r"\t\v\f\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
+# In lower case the Kelvin sign is a `k`, and `İ` is an `i` with a combining dot, which ends a word.
+_ALPHANUMERIC = r"0-9A-Za-z\u212a"
 
 
 def split_words(texts: Sequence[str]) -> Tokens:
     """`str.split()` on each text. Two surrogates that form a pair become its character."""
-    if len(texts) <= scanner.BLOCK:  # One scan's words are distinct already.
-        words, ids, offsets = _block(texts)
-        return Tokens(words[:-1], ids.copy(), offsets)
-    starts = range(0, len(texts), scanner.BLOCK)
-    return scanner.gather((_block(texts[start : start + scanner.BLOCK]) for start in starts), [""])
+    return _runs(texts, f"[{_SPACES}]+", rf"[^{_SPACES}\n]+", str)
 
 
-@cache
-def _automaton() -> Automaton:
-    return scanner.compiled([(f"[{_SPACES}]+", ""), (rf"[^{_SPACES}\n]+", "")])
+def alphanumeric_words(texts: Sequence[str]) -> Tokens:
+    """As in rouge-score: the runs of `a-z` and `0-9` in each text's lower case."""
+    word = f"[{_ALPHANUMERIC}]+|[{_ALPHANUMERIC}]*İ"
+    return _runs(texts, " +", word, lambda words: words.replace("İ", "i").lower())
 
 
-def _block(texts: Sequence[str]) -> scanner.Block:
-    found = scanner.scan(_automaton(), texts)
-    return found.spellings.split("\n"), found.ids, found.offsets
+def _runs(texts: Sequence[str], gap: str, word: str, spell: Callable[[str], str]) -> Tokens:
+    def block(start: int, stop: int) -> scanner.Block:
+        found = scanner.scan(_automaton(gap, word), texts[start:stop])
+        return spell(found.spellings).split("\n")[:-1], found.ids, found.offsets
+
+    return scanner.gather(scanner.in_blocks(block, len(texts)))
+
+
+@once
+def _automaton(gap: str, word: str) -> Automaton:
+    return scanner.compiled([(gap, ""), (word, "")])

@@ -8,6 +8,7 @@ from itertools import chain, count, pairwise
 
 import numpy as np
 
+from annoeval.kernel import kernel
 from annoeval.ragged import offsets_from, take_rows
 
 
@@ -62,7 +63,8 @@ class Tokens:
 
     @cached_property
     def _divided(self) -> "Tokens | None":
-        return None if " ".join(self.words).split() == self.words else self.rewrite(str.split)
+        plain = all(self.words) and not has_space(self.words)
+        return None if plain else self.rewrite(str.split)
 
     def to_lists(self) -> list[list[str]]:
         """Each sentence as a list of its words."""
@@ -81,8 +83,10 @@ class Tokens:
         """Replace word i by sentence i of `parts`."""
         if (parts.lengths == 1).all():
             return Tokens(parts.words, parts.ids[self.ids], self.offsets)
-        positions, ends = take_rows(parts.offsets, self.ids)
-        return Tokens(parts.words, parts.ids[positions], ends[self.offsets])
+        size = parts.lengths.astype(np.int32)[self.ids].sum(dtype=np.int64)
+        ids, offsets = np.empty(size, np.int32), np.zeros(len(self.offsets), np.int64)
+        _expand(self.ids, self.offsets, parts.ids, parts.offsets, ids, offsets)
+        return Tokens(parts.words, ids, offsets)
 
     def ids_in(self, index: Mapping[str, int]) -> np.ndarray:
         """The tokens under another vocabulary. Words that it lacks get distinct ids above it."""
@@ -99,3 +103,26 @@ class Tokens:
 
     def _code(self, index: Mapping[str, int]) -> tuple[np.ndarray, int]:
         return self.ids_in(index), len(index) + len(self.words)
+
+
+def has_space(words: list[str]) -> bool:
+    """Whether any of the words holds white space."""
+    return len("".join(["x", *words, "x"]).split(maxsplit=1)) > 1
+
+
+@kernel.with_cost(lambda ids, **_: 2 * len(ids))
+def _expand(
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    parts: np.ndarray,
+    part_offsets: np.ndarray,
+    new_ids: np.ndarray,
+    new_offsets: np.ndarray,
+) -> None:
+    size = 0
+    for row in range(len(offsets) - 1):
+        for word in ids[offsets[row] : offsets[row + 1]]:
+            for part in range(part_offsets[word], part_offsets[word + 1]):
+                new_ids[size] = parts[part]
+                size += 1
+        new_offsets[row + 1] = size

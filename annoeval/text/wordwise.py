@@ -1,7 +1,7 @@
 """Run a slow tokenizer on each distinct word once, and on the few texts where context matters.
 
-The tokenizers of sacrebleu, NLTK and rouge-score treat a word between two spaces alike wherever
-it stands. They differ at the two ends of a text, and around quotes and line ends.
+The tokenizers of sacrebleu and NLTK treat a word between two spaces alike wherever it stands.
+They differ at the two ends of a text, and around quotes and line ends.
 """
 
 import re
@@ -51,12 +51,6 @@ def by_word(
     ids[tokens.offsets[rows]] = len(parts) + 1 + np.arange(len(rows))
     parts += [[], *(split(texts[row]) for row in rows.tolist())]
     return Tokens(words, ids, tokens.offsets).expand(Tokens.from_lists(parts))
-
-
-def each_word(split: Split, texts: Sequence[str], keeps: Callable[[str], object]) -> Tokens:
-    """As `by_word`, for a tokenizer to which context never matters."""
-    tokens = split_words(texts)
-    return tokens.expand(Tokens.from_lists(_between_spaces(split, tokens.words, keeps)))
 
 
 def _ends_oddly(word: str) -> bool:

@@ -1,5 +1,6 @@
 import gzip
 from functools import cache, partial
+from itertools import product
 
 import pytest
 import sacrebleu
@@ -50,6 +51,27 @@ def library_tokenizer(name):
 @settings(max_examples=40)
 @given(st.lists(texts, max_size=20))
 def test_tokens_are_the_librarys(name, corpus):
+    assert tokenize(name, corpus).to_lists() == list(map(library_tokenizer(name), corpus))
+
+
+def test_13a_on_every_short_run_of_marks_and_digits():
+    corpus = ["".join(run) for n in range(7) for run in product("a1.,-", repeat=n)]
+    corpus += [
+        "&amp;lt; &amp;quot;",
+        "a-<skipped>\nb",
+        "<skip-\nped>",
+        "a-\n",
+        "1.\u0663",
+        "&l-\nt;",
+    ]
+    assert tokenize("13a", corpus).to_lists() == list(map(library_tokenizer("13a"), corpus))
+
+
+@pytest.mark.parametrize("name", ["13a", "rouge-score"])
+def test_our_own_tokenizers_on_every_character(name):
+    codes = [*range(0xD800), *range(0xE000, 0x20000)]
+    pieces = [f"a{chr(code)}B 1{chr(code)}2" for code in codes]
+    corpus = [" ".join(pieces[at : at + 500]) for at in range(0, len(pieces), 500)]
     assert tokenize(name, corpus).to_lists() == list(map(library_tokenizer(name), corpus))
 
 

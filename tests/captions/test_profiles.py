@@ -214,9 +214,9 @@ def test_nltks_version_is_signed_where_it_tokenizes_or_stems():
 
 
 def test_a_missing_library_is_named(monkeypatch, cli):
-    monkeypatch.setitem(sys.modules, "rouge_score.tokenize", None)
-    done = cli("captions", *FILES, "--profile", "rouge-score")
-    assert done.status == 2 and "pip install -U 'rouge-score'" in done.err
+    monkeypatch.setitem(sys.modules, "nltk.tokenize.destructive", None)
+    done = cli("captions", *FILES, "--profile", "nltk", "--metrics", "BLEU")
+    assert done.status == 2 and "pip install -U 'nltk'" in done.err
     with pytest.raises(InputError, match="pip install -U 'nltk'"):
         libraries.library("nltk.absent", "nltk")
 

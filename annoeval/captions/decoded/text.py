@@ -1,7 +1,7 @@
 """Captions as text or lists of words."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,12 +23,8 @@ from annoeval.captions.settings import Settings
 from annoeval.errors import InputError, some
 from annoeval.io.captions import read_references
 from annoeval.records import Captions
-from annoeval.text.split import split_words
+from annoeval.text import named, ptb
 from annoeval.text.tokens import Tokens
-
-# The PTB tokenizer looks at the next caption. A candidate's tokens must not depend on its batch, so
-# each is followed by this one, which is how most captions start.
-_NEXT_CAPTION = "A"
 
 
 class TextReader(Reader):
@@ -58,20 +54,18 @@ class TextReader(Reader):
         texts = self._cut(candidates)
         check_count(len(positions), len(texts))
         written = self.settings.cleaned(texts)
-        return Batch(corpus, positions, written, lambda: self._ended(self._apart(texts)))
+        return Batch(corpus, positions, written, lambda: self._ended(self._apart(written)))
 
     def _reference_tokens(self, captions: Captions) -> References:
         return References(self._ended(tokenize(captions, self.settings)), captions.offsets)
 
-    def _apart(self, texts: list[str]) -> Tokens:
+    def _apart(self, written: Sequence[str]) -> Tokens:
         """Tokenize each text as if it were alone."""
-        if self.settings.tokenized:
-            return split_words(self.settings.cleaned(texts))
-        if self.settings.tokenizer != "ptb":
-            return self.settings.tokenize(texts)
-        lines = [_NEXT_CAPTION] * (2 * len(texts))
-        lines[::2] = texts
-        return self.settings.tokenize(lines, "").take(np.arange(0, len(lines), 2))
+        if self.settings.tokenizer == "ptb":
+            return ptb.tokenize_apart(written)
+        return named.tokenize(
+            "space" if self.settings.tokenized else self.settings.tokenizer, written
+        )
 
     def _cut(self, captions: Any) -> list[str]:
         """Texts without special tokens, and without what follows an end token."""

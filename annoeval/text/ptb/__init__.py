@@ -4,11 +4,11 @@ The toolkit runs a Java program, "the jar", and then drops punctuation from its 
 `whole_tokens` is the first step alone, and `tokenize` is both.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from annoeval.kernel.threads import once
 from annoeval.text import scanner
 from annoeval.text.automaton import Automaton
 from annoeval.text.ptb.case import lower
@@ -44,6 +44,18 @@ def tokenize(texts: Sequence[str], following: str | None = None) -> Tokens:
     return drop_punctuation(_jar_output(texts, following, lower_case=True))
 
 
+def tokenize_apart(texts: Sequence[str]) -> Tokens:
+    """As `tokenize`, but no caption's tokens depend on the others.
+
+    Each is read as if the next began with `A`, as most captions do.
+    """
+
+    def block(start: int, stop: int) -> scanner.Block:
+        return _spelled(scanner.scan(_automaton(), texts[start:stop], "A\n", apart=True), True)
+
+    return drop_punctuation(scanner.in_blocks(block, len(texts)))
+
+
 def whole_tokens(
     texts: Sequence[str], following: str | None = None, *, lower_case: bool = False
 ) -> Tokens:
@@ -61,7 +73,7 @@ def whole_tokens(
         >>> whole_tokens(["A sign (red)."]).to_lists()
         [['A', 'sign', '-LRB-', 'red', '-RRB-', '.']]
     """
-    return scanner.gather(_jar_output(texts, following, lower_case), dropped=[])
+    return scanner.gather(_jar_output(texts, following, lower_case))
 
 
 def following(texts: Sequence[str], stop: int) -> str | None:
@@ -97,7 +109,7 @@ def _rest(texts: Sequence[str], stop: int, after: str | None) -> str | None:
     return "\n".join(lines) if lines else None
 
 
-@cache
+@once
 def _automaton() -> Automaton:
     machine = scanner.compiled([(rule.token, rule.before) for rule in RULES])
     machine.classes[[*map(ord, LINE_BREAKS)]] = machine.classes[ord(" ")]
@@ -106,14 +118,18 @@ def _automaton() -> Automaton:
 
 def _jar_output(
     texts: Sequence[str], following: str | None, lower_case: bool
-) -> Iterator[scanner.Block]:
-    for start in range(0, len(texts), scanner.BLOCK):
-        stop = start + scanner.BLOCK
-        yield _block(texts[start:stop], _rest(texts, stop, following), lower_case)
+) -> Iterable[scanner.Block]:
+    def block(start: int, stop: int) -> scanner.Block:
+        rest = _rest(texts, stop, following)
+        return _spelled(scanner.scan(_automaton(), texts[start:stop], rest), lower_case)
+
+    # Only a <tag> runs on into later captions, so that a cut can change it.
+    no_tag = len(texts) <= scanner.BLOCK and "<" not in "".join(texts)
+    return scanner.in_blocks(block, len(texts), cut_anywhere=no_tag)
 
 
-def _block(texts: Sequence[str], rest: str | None, lower_case: bool) -> scanner.Block:
-    spellings, rules, ids, offsets = scanner.scan(_automaton(), texts, rest)
+def _spelled(found: scanner.Scan, lower_case: bool) -> scanner.Block:
+    spellings, rules, ids, offsets = found
     words = spellings.split("\n")
     respelled = _RESPELLED if "\xad" in spellings else _ALWAYS_RESPELLED
     for word in respelled.take(rules).nonzero()[0].tolist():
