@@ -97,12 +97,9 @@ class Tokens:
         """`ids_in(index)` and a bound above them, kept for the next metric that has this index."""
         last, coded = vars(self).get("_coded", (None, None))
         if last is not index:
-            coded = self._code(index)
+            coded = self.ids_in(index), len(index) + len(self.words)
             vars(self)["_coded"] = index, coded
         return coded
-
-    def _code(self, index: Mapping[str, int]) -> tuple[np.ndarray, int]:
-        return self.ids_in(index), len(index) + len(self.words)
 
 
 def has_space(words: list[str]) -> bool:

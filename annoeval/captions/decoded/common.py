@@ -19,11 +19,12 @@ Token = int | str
 def as_list(values: Any) -> list[Any]:
     """Plain values from a list, an array, a tensor or a list of tensors."""
     listed = values.tolist() if hasattr(values, "tolist") else values
-    if isinstance(listed, str | Integral):
-        return [listed]
-    if isinstance(listed, Mapping) or not isinstance(listed, Iterable):
-        raise InputError(f"expected a list, an array or a tensor, not {type(values).__name__}")
-    listed = list(listed)
+    if not isinstance(listed, list):
+        if isinstance(listed, str | Integral):
+            return [listed]
+        if isinstance(listed, Mapping) or not isinstance(listed, Iterable):
+            raise InputError(f"expected a list, an array or a tensor, not {type(values).__name__}")
+        listed = list(listed)
     if listed and hasattr(listed[0], "tolist"):
         return [value.tolist() if hasattr(value, "tolist") else value for value in listed]
     return listed

@@ -19,7 +19,7 @@ from annoeval.captions.decoded.common import (
     check_length,
     with_end,
 )
-from annoeval.captions.sentences import References, Sentences
+from annoeval.captions.sentences import References
 from annoeval.captions.settings import Settings
 from annoeval.errors import InputError, some
 from annoeval.kernel import kernel
@@ -35,17 +35,18 @@ _WORD, _SKIP, _END, _START_OR_END = range(4)
 
 
 class _Lookups:
-    """For each metric's index, the code of every token id: -1 if it has none, as in the last."""
+    """For each metric's index, the code of every token id. One that it lacks is coded above it."""
 
     def __init__(self) -> None:
         self._made: list[tuple[Mapping[str, int], np.ndarray]] = []
 
-    def of(self, index: Mapping[str, int]) -> np.ndarray:
+    def of(self, index: Mapping[str, int], largest: int) -> np.ndarray:
         for known, lookup in self._made:
-            if known is index:
+            if known is index and largest < len(lookup):
                 return lookup
         codes = {int(word): code for word, code in index.items() if _AN_ID.fullmatch(word)}
-        lookup = np.full(max(codes, default=0) + 2, -1, np.int32)
+        size = 2 * max([largest, *codes]) + 1  # With room for later batches.
+        lookup = np.arange(len(index), len(index) + size, dtype=np.int32)
         lookup[list(codes)] = list(codes.values())
         self._made = [(index, lookup), *self._made[:_MOST_LOOKUPS]]
         return lookup
@@ -55,10 +56,13 @@ class _IdTokens(Tokens):
     """Spelling each id as a word would take as long as CIDEr does, so that waits for a need."""
 
     token_ids: np.ndarray
+    largest: int
     lookups: _Lookups
 
-    def __init__(self, kept: Sentences, lookups: _Lookups) -> None:
-        vars(self).update(token_ids=kept.ids, offsets=kept.offsets, lookups=lookups)
+    def __init__(
+        self, token_ids: np.ndarray, offsets: np.ndarray, largest: int, lookups: _Lookups
+    ) -> None:
+        vars(self).update(token_ids=token_ids, offsets=offsets, largest=largest, lookups=lookups)
 
     @cached_property
     def words(self) -> list[str]:
@@ -71,11 +75,9 @@ class _IdTokens(Tokens):
     def split_at_spaces(self) -> Tokens:
         return self
 
-    def ids_in(self, index: Mapping[str, int]) -> np.ndarray:
-        codes = self.lookups.of(index).take(self.token_ids, mode="clip")
-        if len(unseen := np.flatnonzero(codes < 0)):
-            codes[unseen] = len(index) + np.unique(self.token_ids[unseen], return_inverse=True)[1]
-        return codes
+    def coded(self, index: Mapping[str, int]) -> tuple[np.ndarray, int]:
+        codes = self.lookups.of(index, self.largest).take(self.token_ids)
+        return codes, len(index) + self.largest + 1
 
 
 class IdReader(Reader):
@@ -99,7 +101,7 @@ class IdReader(Reader):
     def corpus(self, references: Any) -> Corpus:
         by_image = references if isinstance(references, Mapping) else dict(enumerate(references))
         groups = [as_list(group) for group in by_image.values()]
-        ids, offsets = self._flat(list(chain.from_iterable(groups)))
+        ids, offsets = _flat_ids(list(chain.from_iterable(groups)))
         tokens = self._tokens(ids, offsets)
         images = Ids(source="references", ids=as_list(by_image.keys()))
         # Rows of nothing but padding fill out images that have fewer references than others.
@@ -115,22 +117,18 @@ class IdReader(Reader):
         return Corpus(images, partial(References, tokens, starts), self.settings.folder)
 
     def batch(self, corpus: Corpus, positions: np.ndarray, candidates: Any) -> Batch:
-        tokens = self._tokens(*self._flat(candidates))
+        tokens = self._tokens(*_flat_ids(candidates))
         check_count(len(positions), len(tokens))
         return Batch(corpus, positions, None, lambda: tokens)
 
     def _tokens(self, ids: np.ndarray, offsets: np.ndarray) -> Tokens:
-        kept = Sentences(np.empty(len(ids), np.int32), np.zeros(len(offsets), np.int64))
-        _keep_words(np.ascontiguousarray(ids, np.int64), offsets, self._roles, self.count_end, kept)
-        check_length(kept.offsets)
-        return _IdTokens(Sentences(kept.ids[: kept.offsets[-1]], kept.offsets), self._lookups)
-
-    def _flat(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        ids, offsets = _flat_ids(rows)
-        _check_limit(ids.max(initial=0))
         if self._may_be_padded:
             self._refuse_padding(ids, offsets)
-        return ids, offsets
+        kept, ends = np.empty(len(ids), np.int32), np.empty(len(offsets), np.int64)
+        largest = _keep_words(ids, offsets, self._roles, self.count_end, kept, ends)
+        _check_limit(largest)
+        check_length(ends)
+        return _IdTokens(kept[: ends[-1]], ends, largest, self._lookups)
 
     def _refuse_padding(self, ids: np.ndarray, offsets: np.ndarray) -> None:
         """Padding is an id that repeats at the end of a row and never comes before another."""
@@ -182,24 +180,32 @@ def _flat_ids(rows: Any) -> tuple[np.ndarray, np.ndarray]:
             "the references are token ids, so each caption must be a row of integers: "
             "give a 2-D array or tensor, or a list of lists"
         ) from None
-    return ids, offsets
+    return ids.astype(np.int64, copy=False), offsets
 
 
 @kernel
 def _keep_words(
-    ids: np.ndarray, offsets: np.ndarray, roles: np.ndarray, count_end: bool, kept: Sentences
-) -> None:
-    """Copy each row as far as its end token, without the tokens to skip."""
-    size = 0
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    roles: np.ndarray,
+    count_end: bool,
+    kept: np.ndarray,
+    kept_offsets: np.ndarray,
+) -> int:
+    """Copy each row as far as its end token, without the tokens to skip. Return the largest id."""
+    size = largest = kept_offsets[0] = 0
     for row in range(len(offsets) - 1):
         for token in ids[offsets[row] : offsets[row + 1]]:
             if token < 0:
                 continue
+            if token >= _MOST_IDS:
+                return token
             role = roles[token] if token < len(roles) else _WORD
-            ends = role == _END or (role == _START_OR_END and size > kept.offsets[row])
+            ends = role == _END or (role == _START_OR_END and size > kept_offsets[row])
             if role == _WORD or (ends and count_end):
-                kept.ids[size] = token
+                kept[size], largest = token, max(largest, token)
                 size += 1
             if ends:
                 break
-        kept.offsets[row + 1] = size
+        kept_offsets[row + 1] = size
+    return largest
