@@ -8,6 +8,7 @@ import itertools
 import statistics
 import sys
 import time
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,6 @@ STEPS = 200
 WIDTH = 20  # Of a padded row of token ids.
 WEIGHTS = {
     "cider": {"CIDEr": 1},
-    "bleu": {"CIDEr": 1, "BLEU-4": 0.5},
     "bleu-rouge": {"CIDEr": 1, "BLEU-4": 0.5, "ROUGE-L": 0.5},
     "all": {"CIDEr": 1, "BLEU-4": 0.5, "ROUGE-L": 0.5, "METEOR": 0.5},
 }
@@ -68,18 +68,29 @@ def text(predictions, references, weights="cider"):
     return lambda: reward(*next(steps))
 
 
-def toolkit(*files):
-    """CIDEr alone, on captions that were tokenized beforehand."""
+def toolkit(predictions, references, weights="cider"):
+    """The same metrics, on captions that were tokenized beforehand. METEOR's jar stays running."""
+    from pycocoevalcap.bleu.bleu import Bleu
     from pycocoevalcap.cider.cider import Cider
+    from pycocoevalcap.meteor.meteor import Meteor
+    from pycocoevalcap.rouge.rouge import Rouge
 
-    captions, groups = words(*files)
+    makers = {
+        "CIDEr": lambda: Cider().compute_score,
+        "BLEU-4": lambda: partial(Bleu(4).compute_score, verbose=0),
+        "ROUGE-L": lambda: Rouge().compute_score,
+        "METEOR": lambda: Meteor().compute_score,
+    }
+    scorers = [makers[name]() for name in WEIGHTS[weights]]
+    captions, groups = words(predictions, references)
     groups = [list(map(" ".join, group)) for group in groups]
     steps = batches(list(map(" ".join, captions)))
 
     def step():
         images, candidates = next(steps)
         results = {image: [caption] for image, caption in zip(images, candidates, strict=True)}
-        Cider().compute_score({image: groups[image] for image in images}, results)
+        for scorer in scorers:
+            scorer({image: groups[image] for image in images}, results)
 
     return step
 

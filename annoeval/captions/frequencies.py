@@ -11,6 +11,7 @@ import numpy as np
 
 from annoeval.captions.ngrams import WORD_MASK
 from annoeval.captions.sentences import References, Sentences
+from annoeval.captions.weights import weight_table
 from annoeval.errors import InputError, option_name
 from annoeval.kernel import kernel
 from annoeval.kernel.threads import in_chunks
@@ -18,28 +19,6 @@ from annoeval.text.tokens import Tokens
 
 _TOKENS_PER_PART = 40_000
 _MOST_PARTS = 32  # Each costs a pass over all the sentences.
-
-
-class Trie(NamedTuple):
-    """N-grams as nodes, found by their parent and last word. Node 0 is the root, or "absent"."""
-
-    slots: np.ndarray  # int32 nodes, by hash; the length is a power of two
-    keys: np.ndarray  # int64, by node: parent << 32 | word
-
-
-def slots_for(nodes: int) -> int:
-    return 1 << (2 * nodes).bit_length()
-
-
-def slot_of(trie: Trie, parent: int, word: int) -> int:
-    """The slot that holds this child of `parent`, or the empty slot where it belongs."""
-    key = parent << 32 | word
-    mixed = parent * 0x2C1B3C6D + word * 0x297A2D39
-    mask = len(trie.slots) - 1
-    slot = (mixed ^ mixed >> 19) & mask
-    while trie.slots[slot] and trie.keys[trie.slots[slot]] != key:
-        slot = (slot + 1) & mask
-    return slot
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,21 +111,8 @@ class Frequencies:
         return {word: position for position, word in enumerate(self.words)}
 
     @cached_property
-    def weights(self) -> np.ndarray:
-        """Each node's inverse document frequency. Node 0 gets that of an unseen n-gram."""
-        weights = np.log(float(self.documents)) - np.log(np.maximum(self.counts, 1.0))
-        weights[0] = np.log(float(self.documents))
-        return weights
-
-    @cached_property
-    def trie(self) -> Trie:
-        return hashed(self.keys)
-
-
-def hashed(keys: np.ndarray) -> Trie:
-    trie = Trie(np.zeros(slots_for(len(keys)), np.int32), keys)
-    _fill(trie)
-    return trie
+    def table(self) -> np.ndarray:
+        return weight_table(self.keys, self.counts, self.documents)
 
 
 def as_trie(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -222,11 +188,11 @@ def _tallied(
 ) -> tuple[_Nodes, np.ndarray]:
     """All the n-grams that start at these positions, and the last image of each."""
     most = order * len(starts) + 1
-    trie = Trie(np.zeros(1 << most.bit_length(), np.int32), np.zeros(most, np.int64))
+    slots, keys = np.zeros(1 << most.bit_length(), np.int32), np.zeros(most, np.int64)
     tallies, lengths = np.zeros((most, 2), np.int32), np.zeros(most, np.int8)
     tallies[0, 1] = -1  # The root has no image.
-    found = _tally(sentences, groups, starts, order, trie, tallies, lengths)
-    return _Nodes(trie.keys[:found], tallies[:found, 0], lengths[:found]), tallies[:found, 1]
+    found = _tally(sentences, groups, starts, order, slots, keys, tallies, lengths)
+    return _Nodes(keys[:found], tallies[:found, 0], lengths[:found]), tallies[:found, 1]
 
 
 @kernel.with_cost(lambda starts, order, **_: 4 * order * len(starts))
@@ -235,7 +201,8 @@ def _tally(
     groups: np.ndarray,
     starts: np.ndarray,
     order: int,
-    trie: Trie,
+    slots: np.ndarray,
+    keys: np.ndarray,
     tallies: np.ndarray,
     lengths: np.ndarray,
 ) -> int:
@@ -249,20 +216,23 @@ def _tally(
         node = 0
         for depth in range(min(order, sentences.offsets[row + 1] - start)):
             word = int(sentences.ids[start + depth])
-            slot = slot_of(trie, node, word)
-            if trie.slots[slot] == 0:
-                trie.slots[slot] = nodes
-                trie.keys[nodes] = node << 32 | word
+            slot = _slot_of(slots, keys, node, word)
+            if slots[slot] == 0:
+                slots[slot] = nodes
+                keys[nodes] = node << 32 | word
                 tallies[nodes, 1], lengths[nodes] = -1, depth + 1
                 nodes += 1
-            node = int(trie.slots[slot])
+            node = int(slots[slot])
             tallies[node, 0] += tallies[node, 1] != image
             tallies[node, 1] = image
     return nodes
 
 
-@kernel.with_cost(lambda trie, **_: 4 * len(trie.keys))
-def _fill(trie: Trie) -> None:
-    for node in range(1, len(trie.keys)):
-        key = int(trie.keys[node])
-        trie.slots[slot_of(trie, key >> 32, key & WORD_MASK)] = node
+def _slot_of(slots: np.ndarray, keys: np.ndarray, parent: int, word: int) -> int:
+    """The slot that holds this child of `parent`, or the empty slot (0) where it belongs."""
+    key, mask = parent << 32 | word, len(slots) - 1
+    mixed = parent * 0x2C1B3C6D + word * 0x297A2D39
+    slot = (mixed ^ mixed >> 19) & mask
+    while slots[slot] and keys[slots[slot]] != key:
+        slot = (slot + 1) & mask
+    return slot

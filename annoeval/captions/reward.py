@@ -12,6 +12,7 @@ from annoeval.backports import Unpack
 from annoeval.captions.decoded import reader_for
 from annoeval.captions.decoded.common import SpecialTokens, Token, as_list
 from annoeval.captions.frequencies import Frequencies
+from annoeval.captions.metric import TokenMetric, checked_rows
 from annoeval.captions.registry import score_names
 from annoeval.errors import InputError
 from annoeval.options import CaptionOptions
@@ -79,6 +80,12 @@ class CiderReward:
         for name, reason in self.settings.undefined(len(images)).items():
             raise InputError(f"{name} cannot be a reward here: {reason}")
         self._prepared = self.settings.prepare(self._corpus)
+        self._terms = [
+            (key, metric, [(name, self.weights[name]) for name in names])
+            for names, (key, metric) in zip(
+                self.settings.chosen, self.settings.metrics.items(), strict=True
+            )
+        ]
         self._positions = {image: position for position, image in enumerate(images.ids)}
         self._file_names = [c for c in images.aliases if is_file_name(c[0])]
 
@@ -101,12 +108,17 @@ class CiderReward:
         except (KeyError, TypeError):
             images = np.fromiter(map(self._position, ids), np.int64, len(ids))
         batch = self._reader.batch(self._corpus, images, candidates)
-        rewards = np.zeros(len(batch))
-        if len(batch):
-            rows = self.settings.rows(batch, self._prepared)
-            for name, scores in self.settings.scores(rows).items():
-                rewards += self.weights[name] * scores
-        return rewards
+        if not ids:
+            return np.zeros(0)
+        parts = []
+        for key, metric, weights in self._terms:
+            if isinstance(metric, TokenMetric):  # Ours, whose rows need no check.
+                rows = metric.statistics(batch, self._prepared[key])
+            else:
+                rows = checked_rows(key, metric, batch, self._prepared[key])
+            scores = metric.scores(rows)
+            parts += [weight * np.asarray(scores[name], float) for name, weight in weights]
+        return sum(parts[1:], parts[0])
 
     def _position(self, image: Any) -> int:
         """For an id in any spelling: 42, "42" or a file name."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annoeval.captions.ngrams import BLOCK
+from annoeval.kernel import Pinned
 from annoeval.kernel.threads import in_chunks
 from annoeval.text.tokens import Tokens
 
@@ -33,24 +34,35 @@ class Sentences(NamedTuple):
     offsets: np.ndarray
 
 
-def sentence(sentences: Sentences, row: int) -> np.ndarray:
-    return sentences.ids[sentences.offsets[row] : sentences.offsets[row + 1]]
+class Candidates(NamedTuple):
+    """Sentences, each to be compared with every reference of its image."""
 
-
-class Pairs(NamedTuple):
-    """Candidate i, with each reference of image `images[i]`. Equal ids are equal words."""
-
-    candidates: Sentences
+    ids: np.ndarray
+    offsets: np.ndarray
     images: np.ndarray
-    references: Sentences
-    groups: np.ndarray
-    vocabulary: int  # All ids are under this.
-    longest: int  # No candidate has more words.
+    vocabulary: int  # All ids, the references' too, are under this.
+    longest: int  # No sentence has more words.
+
+    @classmethod
+    def of(
+        cls, ids: np.ndarray, offsets: np.ndarray, images: np.ndarray, vocabulary: int
+    ) -> "Candidates":
+        # For a small batch, too much scratch costs less than finding the longest sentence.
+        longest = len(ids) if len(ids) < _TOKENS_PER_CHUNK else int(np.diff(offsets).max())
+        return cls(ids, offsets, images, vocabulary, longest)
 
     def in_threads(self, work: Callable[[int, int], object]) -> None:
-        """Call `work(start, stop)` to cover the candidates."""
-        ids, offsets = self.candidates
-        in_chunks(work, len(offsets) - 1, _TOKENS_PER_CHUNK * len(offsets) // (len(ids) + 1))
+        """Call `work(start, stop)` to cover the sentences."""
+        rows_per_chunk = _TOKENS_PER_CHUNK * len(self.offsets) // (len(self.ids) + 1)
+        in_chunks(work, len(self.offsets) - 1, rows_per_chunk)
+
+
+class Grouped(NamedTuple):
+    """`References`, as arrays."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+    groups: np.ndarray
 
 
 class CodedReferences:
@@ -60,28 +72,28 @@ class CodedReferences:
         tokens = references.tokens
         self.index = tokens.index if index is None else index
         ids = tokens.ids if index is None else tokens.ids_in(index)
-        self.sentences, self.groups = Sentences(ids, tokens.offsets), references.groups
+        self.arrays = Grouped(ids, tokens.offsets, references.groups)
+        self.pinned = Pinned(self.arrays)
 
-    def pairs(self, candidates: Tokens, images: np.ndarray) -> Pairs:
-        ids, vocabulary = candidates.coded(self.index)
-        return self.coded_pairs(Sentences(ids, candidates.offsets), images, vocabulary)
-
-    def coded_pairs(self, candidates: Sentences, images: np.ndarray, vocabulary: int) -> Pairs:
-        ids, offsets = candidates
-        # For a small batch, too much scratch costs less than finding the longest candidate.
-        longest = len(ids) if len(ids) < _TOKENS_PER_CHUNK else int(np.diff(offsets).max())
-        return Pairs(candidates, images, self.sentences, self.groups, vocabulary, longest)
+    def candidates(self, tokens: Tokens, images: np.ndarray) -> Candidates:
+        """Numbered in the same way."""
+        ids, vocabulary = tokens.coded(self.index)
+        return Candidates.of(ids, tokens.offsets, images, vocabulary)
 
 
-def references_of(pairs: Pairs, row: int) -> tuple[int, int]:
-    """Where a candidate's references start and stop."""
-    return pairs.groups[pairs.images[row]], pairs.groups[pairs.images[row] + 1]
+def sentence(sentences: Sentences | Candidates | Grouped, row: int) -> np.ndarray:
+    return sentences.ids[sentences.offsets[row] : sentences.offsets[row + 1]]
 
 
-def steps_to_compare(pairs: Pairs, **_: object) -> int:
-    """A kernel's cost, if each candidate meets at worst all the references."""
-    blocks = len(pairs.references.offsets) + (pairs.longest + len(pairs.references.ids)) // BLOCK
-    return 4 * len(pairs.candidates.ids) * blocks
+def rows_of(references: Grouped, image: int) -> tuple[int, int]:
+    """Where an image's references start and stop."""
+    return references.groups[image], references.groups[image + 1]
+
+
+def steps_to_compare(candidates: Candidates, references: Grouped, **_: object) -> int:
+    """A kernel's cost, if each candidate meets itself and at worst all the references."""
+    blocks = len(references.offsets) + (candidates.longest + len(references.ids)) // BLOCK
+    return 4 * len(candidates.ids) * blocks
 
 
 def link(heads: np.ndarray, links: np.ndarray, words: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """Cut texts into tokens by a table of rules: the longest match wins, then the first rule."""
 
+from codecs import utf_16_le_decode, utf_16_le_encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annoeval.kernel import kernel
+from annoeval.kernel import Pinned, kernel
 from annoeval.kernel.threads import cores, in_chunks
 from annoeval.store.compiled import cached, entry_name
 from annoeval.text import automaton
@@ -42,7 +43,10 @@ def compiled(rules: Sequence[tuple[str, str]]) -> Automaton:
 
 
 def scan(
-    machine: Automaton, texts: Sequence[str], following: str | None = None, apart: bool = False
+    machine: Automaton | Pinned,
+    texts: Sequence[str],
+    following: str | None = None,
+    apart: bool = False,
 ) -> Scan:
     """Scan texts as the lines of a file, which goes on with `following`.
 
@@ -54,7 +58,7 @@ def scan(
     rest = "" if following is None else "\n" + following
     between, gap = (rest, len(rest)) if apart else ("\n", 0)
     joined = between.join(texts) + rest
-    text = np.frombuffer(joined.encode("utf-16-le", "surrogatepass"), np.uint16)
+    text = np.frombuffer(bytearray(utf_16_le_encode(joined, "surrogatepass")[0]), np.uint16)
     most = len(text) + 2
     ids, offsets = np.empty(most, np.int32), np.zeros(len(texts) + 1, np.int64)
     # Most tokens are repeats. If there is too little room for the others, the scan starts again.
@@ -66,7 +70,7 @@ def scan(
         if found != _FULL:
             break
         room *= 4
-    spellings = str(words.units[: words.starts[found]].data, "utf-16-le", "surrogatepass")
+    spellings, _ = utf_16_le_decode(words.units[: words.starts[found]].data, "surrogatepass", True)
     return Scan(spellings, words.rules[:found], ids[: offsets[-1]], offsets)
 
 
@@ -96,20 +100,31 @@ def _in_rounds(work: Callable[[int, int], Block], starts: range) -> Iterator[Blo
 
 
 def gather(blocks: Iterable[Block], dropped: Sequence[str] = ()) -> Tokens:
-    """Join blocks. Equal words become one, and the `dropped` ones are left out."""
+    """Join blocks, which this uses up. Equal words become one, and the `dropped` ones are left out."""
     index: dict[str, int] = defaultdict(count().__next__, dict.fromkeys(dropped, -1))
     # These grow in place, where joining arrays would hold all the tokens twice.
     all_ids, all_offsets, total = bytearray(), bytearray(8), 0
     for words, ids, offsets in blocks:
-        ids = np.fromiter(map(index.__getitem__, words), np.int32, len(words)).take(ids)
-        if dropped:
-            [kept] = (ids >= 0).nonzero()
-            ids, offsets = ids.take(kept), kept.searchsorted(offsets)
-        all_ids += ids.data
-        all_offsets += (offsets[1:] + total).data
-        total += len(ids)
+        codes = np.fromiter(map(index.__getitem__, words), np.int32, len(words))
+        kept = _renumber(ids, offsets, codes, total)
+        all_ids += ids[:kept].data
+        all_offsets += offsets[1:].data
+        total += kept
     words = list(index)[len(dropped) :]
     return Tokens(words, np.frombuffer(all_ids, np.int32), np.frombuffer(all_offsets, np.int64))
+
+
+@kernel.with_cost(lambda ids, **_: len(ids))
+def _renumber(ids: np.ndarray, offsets: np.ndarray, codes: np.ndarray, before: int) -> int:
+    """In place, without the ids whose code is -1. Return how many are kept."""
+    start = kept = 0
+    for line in range(1, len(offsets)):
+        for at in range(start, offsets[line]):
+            if codes[ids[at]] >= 0:
+                ids[kept] = codes[ids[at]]
+                kept += 1
+        start, offsets[line] = offsets[line], before + kept
+    return kept
 
 
 class _Words(NamedTuple):

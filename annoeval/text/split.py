@@ -1,10 +1,10 @@
 """Tokenizers that only pick runs of characters: words between white space, and rouge-score's."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
-from annoeval.kernel.threads import once
+from annoeval.kernel import Pinned
 from annoeval.text import scanner
-from annoeval.text.automaton import Automaton
 from annoeval.text.tokens import Tokens
 
 # What `str.isspace` accepts, but for "\n", which the scanner keeps for the end of a text.
@@ -25,13 +25,15 @@ def alphanumeric_words(texts: Sequence[str]) -> Tokens:
 
 
 def _runs(texts: Sequence[str], gap: str, word: str, spell: Callable[[str], str]) -> Tokens:
+    machine = _automaton(gap, word)
+
     def block(start: int, stop: int) -> scanner.Block:
-        found = scanner.scan(_automaton(gap, word), texts[start:stop])
+        found = scanner.scan(machine, texts[start:stop])
         return spell(found.spellings).split("\n")[:-1], found.ids, found.offsets
 
     return scanner.gather(scanner.in_blocks(block, len(texts)))
 
 
-@once
-def _automaton(gap: str, word: str) -> Automaton:
-    return scanner.compiled([(gap, ""), (word, "")])
+@cache
+def _automaton(gap: str, word: str) -> Pinned:
+    return Pinned(scanner.compiled([(gap, ""), (word, "")]))

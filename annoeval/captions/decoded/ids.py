@@ -168,7 +168,8 @@ def _flat_ids(rows: Any) -> tuple[np.ndarray, np.ndarray]:
     try:
         if getattr(rows, "ndim", 0) == 2:
             block = np.asarray(rows.detach().cpu() if hasattr(rows, "detach") else rows)
-            ids, offsets = block.ravel(), np.arange(len(block) + 1) * block.shape[1]
+            ids, width = block.ravel(), block.shape[1]
+            offsets = np.arange(0, len(ids) + 1, width) if width else offsets_of(block)
         else:
             listed: Sequence[Any] = as_list(rows)
             ids = np.asarray(array("q", [*chain.from_iterable(listed)]))

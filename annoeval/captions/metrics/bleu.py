@@ -18,10 +18,11 @@ from annoeval.captions.batch import Corpus
 from annoeval.captions.metric import TokenMetric
 from annoeval.captions.ngrams import clipped_total, count_matches, ngrams, orders_up_to
 from annoeval.captions.sentences import (
+    Candidates,
     CodedReferences,
-    Pairs,
+    Grouped,
     References,
-    references_of,
+    rows_of,
     sentence,
     steps_to_compare,
 )
@@ -80,22 +81,23 @@ class PreparedBleu:
         self._orders = orders_up_to(order)
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
-        pairs = self._references.pairs(candidates.split_at_spaces(), images)
+        coded = self._references.candidates(candidates.split_at_spaces(), images)
         order = len(self._orders)
         rows = np.empty((len(images), 2 + 2 * order))
 
         def work(start: int, stop: int) -> None:
-            places = np.empty(pairs.vocabulary, np.int64)
-            lines = np.empty((3, pairs.longest * order))
-            _count(pairs, start, stop, self._orders, places, lines, rows)
+            places = np.empty(coded.vocabulary, np.int64)
+            lines = np.empty((3, coded.longest * order))
+            _count(coded, self._references.pinned, start, stop, self._orders, places, lines, rows)
 
-        pairs.in_threads(work)
+        coded.in_threads(work)
         return rows
 
 
 @kernel.with_cost(steps_to_compare)
 def _count(
-    pairs: Pairs,
+    candidates: Candidates,
+    references: Grouped,
     start: int,
     stop: int,
     orders: tuple[int, ...],
@@ -107,15 +109,15 @@ def _count(
     # How often each of the candidate's n-grams is in itself, in a reference, and in any at most.
     ours, theirs, most = lines[0], lines[1], lines[2]
     for row in range(start, stop):
-        words = sentence(pairs.candidates, row)
+        words = sentence(candidates, row)
         cells = len(words) * order
         count_matches(words, words, orders, places, ours)
         for cell in range(cells):
             most[cell] = 0
         closest = 1 << 40
-        first, last = references_of(pairs, row)
+        first, last = rows_of(references, candidates.images[row])
         for reference in range(first, last):
-            other = sentence(pairs.references, reference)
+            other = sentence(references, reference)
             count_matches(words, other, orders, places, theirs)
             for cell in range(cells):
                 most[cell] = max(most[cell], theirs[cell])

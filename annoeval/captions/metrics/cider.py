@@ -13,20 +13,22 @@ import numpy as np
 
 from annoeval.backports import Self
 from annoeval.captions.batch import Corpus
-from annoeval.captions.frequencies import Frequencies, Trie, count_frequencies, slot_of
+from annoeval.captions.frequencies import Frequencies, count_frequencies
 from annoeval.captions.metric import TokenMetric, mean_scores
 from annoeval.captions.ngrams import count_matches, ngrams, orders_up_to
 from annoeval.captions.sentences import (
+    Candidates,
     CodedReferences,
-    Pairs,
+    Grouped,
     References,
     Sentences,
-    references_of,
+    rows_of,
     sentence,
     steps_to_compare,
 )
+from annoeval.captions.weights import look_up
 from annoeval.errors import option_name
-from annoeval.kernel import kernel
+from annoeval.kernel import Pinned, kernel
 from annoeval.text.tokens import Tokens
 
 SIGMA = 6.0
@@ -110,9 +112,10 @@ class Cider(TokenMetric):
         return f"one image gives no document frequencies; pass a table with {option_name('idf')}"
 
 
-class _Weights(NamedTuple):
-    known: Trie
-    idf: np.ndarray  # By node of `known`.
+class _Constants(NamedTuple):
+    orders: tuple[int, ...]
+    sigma: float
+    table: np.ndarray  # Of weights, for `look_up`.
     scales: np.ndarray  # By reference and order: 1 / the norm of its vector, or 0.
 
 
@@ -124,47 +127,45 @@ class PreparedCider:
         order: int = 4,
         sigma: float = SIGMA,
     ) -> None:
-        self._orders, self._sigma = orders_up_to(order), float(sigma)
+        self._order, orders = order, orders_up_to(order)
         references, index = references.split_at_spaces(), None
         if idf is None:
             idf = count_frequencies(references, order)
         else:  # Words are coded as the table has them, so that it is prepared only once.
             others = [word for word in references.tokens.words if word not in idf.index]
             index = idf.index | {word: code for code, word in enumerate(others, len(idf.words))}
-        self._references = coded = CodedReferences(references, index)
-        self._weights = _Weights(idf.trie, idf.weights, np.empty((len(references.tokens), order)))
-        self._run(coded.coded_pairs(coded.sentences, np.empty(0, np.int64), len(coded.index)))
+        self._references = CodedReferences(references, index)
+        scales = np.empty((len(references.tokens), order))
+        self._constants = Pinned(_Constants(orders, float(sigma), idf.table, scales))
+        ids, offsets, _ = self._references.arrays
+        self.coded_statistics(Sentences(ids, offsets), np.empty(0, np.int64))
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
-        return self._run(self._references.pairs(candidates.split_at_spaces(), images))
+        return self._run(self._references.candidates(candidates.split_at_spaces(), images))
 
     def coded_statistics(self, candidates: Sentences, images: np.ndarray) -> np.ndarray:
         """As `statistics`, for candidates that are numbered as the references are."""
-        coded = self._references
-        return self._run(coded.coded_pairs(candidates, images, len(coded.index)))
+        return self._run(Candidates.of(*candidates, images, len(self._references.index)))
 
-    def _run(self, pairs: Pairs) -> np.ndarray:
-        rows = np.empty((len(pairs.images), 3))
+    def _run(self, coded: Candidates) -> np.ndarray:
+        references, rows = self._references.pinned, np.empty((len(coded.images), 3))
 
         def work(start: int, stop: int) -> None:
-            places = np.empty(pairs.vocabulary, np.int64)
-            lines = np.empty((4, (pairs.longest + 1) * len(self._orders)))
-            _compare(
-                pairs, start, stop, self._orders, self._weights, self._sigma, places, lines, rows
-            )
+            places = np.empty(coded.vocabulary, np.int64)
+            lines = np.empty((4, (coded.longest + 1) * self._order))
+            _compare(coded, references, start, stop, self._constants, places, lines, rows)
 
-        pairs.in_threads(work)
+        coded.in_threads(work)
         return rows
 
 
 @kernel.with_cost(steps_to_compare)
 def _compare(
-    pairs: Pairs,
+    candidates: Candidates,
+    references: Grouped,
     start: int,
     stop: int,
-    orders: tuple[int, ...],
-    weights: _Weights,
-    sigma: float,
+    constants: _Constants,
     places: np.ndarray,
     lines: np.ndarray,
     rows: np.ndarray,
@@ -173,32 +174,33 @@ def _compare(
 
     Sums run over a candidate's places, so an n-gram that it has twice adds half its part at each.
     """
+    orders, sigma, table, reference_scales = constants
     order = len(orders)
     ours, theirs, squares, scales = lines[0], lines[1], lines[2], lines[3]
     for row in range(start, stop):
-        words = sentence(pairs.candidates, row)
+        words = sentence(candidates, row)
+        look_up(table, words, orders, squares)
         count_matches(words, words, orders, places, ours)
-        _square_idf(words, order, weights, squares)
         for n in range(order):
             total = 0.0
             for cell in range(n, (len(words) - n) * order, order):
                 total += ours[cell] * squares[cell]
             scales[n] = 1 / math.sqrt(total) if total else 0.0
-        if len(pairs.images) == 0:
+        if len(candidates.images) == 0:
             for n in range(order):
-                weights.scales[row, n] = scales[n]
+                reference_scales[row, n] = scales[n]
             continue
 
         clipped_sum = plain_sum = 0.0
-        first, last = references_of(pairs, row)
+        first, last = rows_of(references, candidates.images[row])
         for reference in range(first, last):
-            other = sentence(pairs.references, reference)
+            other = sentence(references, reference)
             count_matches(words, other, orders, places, theirs)
             clipped = plain = 0.0
             for at in range(len(words)):
                 for n in range(order):
                     cell = at * order + n
-                    part = theirs[cell] * squares[cell] * scales[n] * weights.scales[reference, n]
+                    part = theirs[cell] * squares[cell] * scales[n] * reference_scales[reference, n]
                     clipped += part * min(ours[cell], theirs[cell]) / max(ours[cell], 1)
                     plain += part
             # The toolkit measures length in bigrams, so zero words and one word are as long.
@@ -208,14 +210,3 @@ def _compare(
         rows[row, 0] = clipped_sum * (SCALE / (order * (last - first)))
         rows[row, 1] = plain_sum * (SCALE / (order * (last - first)))
         rows[row, 2] = 1
-
-
-def _square_idf(words: np.ndarray, order: int, weights: _Weights, squares: np.ndarray) -> None:
-    """The squared weight of each n-gram, laid out as `count_matches` lays out its counts."""
-    known = weights.known
-    for at in range(len(words)):
-        node = 0
-        for n in range(order):
-            if at + n < len(words) and (node or n == 0):
-                node = int(known.slots[slot_of(known, node, int(words[at + n]))])
-            squares[at * order + n] = weights.idf[node] * weights.idf[node]

@@ -13,12 +13,13 @@ import numpy as np
 from annoeval.captions.batch import Corpus
 from annoeval.captions.metric import TokenMetric, mean_scores
 from annoeval.captions.sentences import (
+    Candidates,
     CodedReferences,
-    Pairs,
+    Grouped,
     References,
     Sentences,
     link,
-    references_of,
+    rows_of,
     sentence,
     unlink,
 )
@@ -64,17 +65,22 @@ class PreparedNltkMeteor:
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
         words, stems = _words_and_stems(candidates)
-        by_word, by_stem = self._words.pairs(words, images), self._stems.pairs(stems, images)
+        by_word, by_stem = (
+            self._words.candidates(words, images),
+            self._stems.candidates(stems, images),
+        )
         index, synonyms = self._stems.index, wordnet().synonyms
         fits = [[index[x] for x in synonyms(stem) if x in index] for stem in stems.words]
         fitting = Sentences(np.array([x for row in fits for x in row], np.int32), offsets_of(fits))
-        by_synonym = by_stem._replace(candidates=Sentences(stems.ids, stems.offsets))
+        by_synonym = by_stem._replace(ids=stems.ids)
+        ours = by_word, by_stem, by_synonym
+        theirs = self._words.arrays, self._stems.arrays, self._stems.arrays
         rows = np.empty((len(images), 2))
 
         def work(start: int, stop: int) -> None:
             heads = np.full(by_word.vocabulary, -1, np.int32)
             lines = np.empty((3, max(by_word.longest, self._longest)), np.int32)
-            _align((by_word, by_stem, by_synonym), start, stop, fitting, heads, lines, rows)
+            _align(ours, theirs, start, stop, fitting, heads, lines, rows)
 
         by_word.in_threads(work)
         return rows
@@ -87,7 +93,8 @@ def _words_and_stems(tokens: Tokens) -> tuple[Tokens, Tokens]:
 
 @kernel
 def _align(
-    stages: tuple[Pairs, Pairs, Pairs],
+    candidates: tuple[Candidates, ...],
+    references: tuple[Grouped, ...],
     start: int,
     stop: int,
     fitting: Sentences,
@@ -95,18 +102,18 @@ def _align(
     lines: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """In the last stage, a candidate's ids are the rows of `fitting` that list their synonyms."""
+    """Both sides come coded for each stage. In the last, a candidate's ids are rows of synonyms."""
     links, taken, partners = lines[0], lines[1], lines[2]
     for row in range(start, stop):
-        length, highest = len(sentence(stages[0].candidates, row)), 0.0
-        first, last = references_of(stages[0], row)
+        length, highest = len(sentence(candidates[0], row)), 0.0
+        first, last = rows_of(references[0], candidates[0].images[row])
         for reference in range(first, last):
-            size = len(sentence(stages[0].references, reference))
+            size = len(sentence(references[0], reference))
             for place in range(max(length, size)):
                 partners[place], taken[place] = -1, 0
             for stage in range(3):
-                words = sentence(stages[stage].candidates, row)
-                other = sentence(stages[stage].references, reference)
+                words = sentence(candidates[stage], row)
+                other = sentence(references[stage], reference)
                 link(heads, links, other)
                 for place in range(length - 1, -1, -1):
                     if partners[place] >= 0:

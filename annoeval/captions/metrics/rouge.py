@@ -15,10 +15,11 @@ from annoeval.captions.batch import Corpus
 from annoeval.captions.metric import TokenMetric, mean_scores
 from annoeval.captions.ngrams import BLOCK, bit_count, find_places
 from annoeval.captions.sentences import (
+    Candidates,
     CodedReferences,
-    Pairs,
+    Grouped,
     References,
-    references_of,
+    rows_of,
     sentence,
     steps_to_compare,
 )
@@ -65,20 +66,22 @@ class PreparedRougeL:
         self._references, self._beta = CodedReferences(references), float(beta)
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
-        pairs, rows = self._references.pairs(candidates, images), np.empty((len(images), 2))
+        coded = self._references.candidates(candidates, images)
+        rows = np.empty((len(images), 2))
 
         def work(start: int, stop: int) -> None:
-            places = np.empty(pairs.vocabulary, np.int64)
-            carries = np.empty(pairs.longest, np.int64)
-            _score(pairs, start, stop, self._beta, places, carries, rows)
+            places = np.empty(coded.vocabulary, np.int64)
+            carries = np.empty(coded.longest, np.int64)
+            _score(coded, self._references.pinned, start, stop, self._beta, places, carries, rows)
 
-        pairs.in_threads(work)
+        coded.in_threads(work)
         return rows
 
 
 @kernel.with_cost(steps_to_compare)
 def _score(
-    pairs: Pairs,
+    candidates: Candidates,
+    references: Grouped,
     start: int,
     stop: int,
     beta: float,
@@ -87,11 +90,11 @@ def _score(
     rows: np.ndarray,
 ) -> None:
     for row in range(start, stop):
-        words = sentence(pairs.candidates, row)
+        words = sentence(candidates, row)
         precision = recall = 0.0
-        first, last = references_of(pairs, row)
+        first, last = rows_of(references, candidates.images[row])
         for reference in range(first, last):
-            other = sentence(pairs.references, reference)
+            other = sentence(references, reference)
             # To the toolkit an empty caption is one empty word, which matches another.
             both_empty = len(words) == len(other) == 0
             common = 1 if both_empty else common_length(words, other, places, carries)

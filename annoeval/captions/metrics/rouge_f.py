@@ -17,11 +17,12 @@ from annoeval.captions.metric import TokenMetric, mean_scores
 from annoeval.captions.metrics.rouge import common_length, f_measure, lcs_length
 from annoeval.captions.ngrams import clipped_total, count_matches, ngrams
 from annoeval.captions.sentences import (
+    Candidates,
     CodedReferences,
-    Pairs,
+    Grouped,
     References,
     link,
-    references_of,
+    rows_of,
     sentence,
     steps_to_compare,
     unlink,
@@ -83,16 +84,26 @@ class PreparedRougeF:
         self._longest = int(words.lengths.max(initial=0))
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
-        pairs = self._references.pairs(self._words(candidates), images)
+        coded = self._references.candidates(self._words(candidates), images)
         rows = np.empty((len(images), 2))
 
         def work(start: int, stop: int) -> None:
-            by_word = np.full((3, pairs.vocabulary), -1, np.int64)
+            by_word = np.full((3, coded.vocabulary), -1, np.int64)
             by_word[0] = 0
-            lines = np.empty((2, max(2 * pairs.longest, self._longest)), np.int64)
-            _score(pairs, start, stop, self._kind, self._reach, by_word, lines, rows)
+            lines = np.empty((2, max(2 * coded.longest, self._longest)), np.int64)
+            _score(
+                coded,
+                self._references.pinned,
+                start,
+                stop,
+                self._kind,
+                self._reach,
+                by_word,
+                lines,
+                rows,
+            )
 
-        pairs.in_threads(work)
+        coded.in_threads(work)
         return rows
 
     def _words(self, tokens: Tokens) -> Tokens:
@@ -104,7 +115,8 @@ class PreparedRougeF:
 
 @kernel.with_cost(steps_to_compare)
 def _score(
-    pairs: Pairs,
+    candidates: Candidates,
+    references: Grouped,
     start: int,
     stop: int,
     kind: int,
@@ -116,12 +128,12 @@ def _score(
     """`reach` is how far apart the two words of a skip-bigram may stand."""
     places, ours, theirs = by_word[0], lines[0], lines[1]
     for row in range(start, stop):
-        words, best = sentence(pairs.candidates, row), 0.0
+        words, best = sentence(candidates, row), 0.0
         if kind <= _BIGRAMS:
             count_matches(words, words, (0, 1), places, ours)
-        first, last = references_of(pairs, row)
+        first, last = rows_of(references, candidates.images[row])
         for reference in range(first, last):
-            other = sentence(pairs.references, reference)
+            other = sentence(references, reference)
             if kind <= _BIGRAMS:
                 count_matches(words, other, (0, 1), places, theirs)
                 common = clipped_total(ours, theirs, range(kind, 2 * len(words), 2))

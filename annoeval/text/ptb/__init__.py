@@ -5,12 +5,12 @@ The toolkit runs a Java program, "the jar", and then drops punctuation from its 
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
-from annoeval.kernel.threads import once
+from annoeval.kernel import Pinned
 from annoeval.text import scanner
-from annoeval.text.automaton import Automaton
 from annoeval.text.ptb.case import lower
 from annoeval.text.ptb.characters import LINE_BREAKS
 from annoeval.text.ptb.dropping import drop_punctuation
@@ -49,9 +49,10 @@ def tokenize_apart(texts: Sequence[str]) -> Tokens:
 
     Each is read as if the next began with `A`, as most captions do.
     """
+    machine = _automaton()
 
     def block(start: int, stop: int) -> scanner.Block:
-        return _spelled(scanner.scan(_automaton(), texts[start:stop], "A\n", apart=True), True)
+        return _spelled(scanner.scan(machine, texts[start:stop], "A\n", apart=True), True)
 
     return drop_punctuation(scanner.in_blocks(block, len(texts)))
 
@@ -109,19 +110,21 @@ def _rest(texts: Sequence[str], stop: int, after: str | None) -> str | None:
     return "\n".join(lines) if lines else None
 
 
-@once
-def _automaton() -> Automaton:
+@cache
+def _automaton() -> Pinned:
     machine = scanner.compiled([(rule.token, rule.before) for rule in RULES])
     machine.classes[[*map(ord, LINE_BREAKS)]] = machine.classes[ord(" ")]
-    return machine
+    return Pinned(machine)
 
 
 def _jar_output(
     texts: Sequence[str], following: str | None, lower_case: bool
 ) -> Iterable[scanner.Block]:
+    machine = _automaton()
+
     def block(start: int, stop: int) -> scanner.Block:
         rest = _rest(texts, stop, following)
-        return _spelled(scanner.scan(_automaton(), texts[start:stop], rest), lower_case)
+        return _spelled(scanner.scan(machine, texts[start:stop], rest), lower_case)
 
     # Only a <tag> runs on into later captions, so that a cut can change it.
     no_tag = len(texts) <= scanner.BLOCK and "<" not in "".join(texts)
