@@ -1,41 +1,36 @@
 """What cells hold: ids, numbers and lists, as Python values or as someone typed them."""
 
-import json
 import os
 import re
-from ast import literal_eval
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from itertools import filterfalse, islice
+from math import isnan
 from typing import Any
 
 import numpy as np
 
-from annoeval.errors import InputError, some
+from annoeval.errors import InputError, option, some
+from annoeval.io.printed import LIST_START, unprinted
 from annoeval.io.table import Table
+from annoeval.ragged import PackedTexts
 from annoeval.records import ImageId, is_file_name
 
 Where = Callable[[int], str]  # Names the place of a cell, for a message.
 
-_YES = ("true", "yes", "y", "t", "x", "✓", "✔", "present", "positive", "pos", "accepted")
-_NO = ("false", "no", "n", "f", "absent", "negative", "neg", "rejected")
-_TICKS = ("x", "X", "✓", "✔")
+_TICKS = ("x", "✓", "✔")
+_YES = (*_TICKS, "true", "yes", "y", "t", "present", "positive", "pos", "accepted")
+_NO = ("✗", "✘", "false", "no", "n", "f", "absent", "negative", "neg", "rejected")
 _MARKS = dict.fromkeys(_YES, "1") | dict.fromkeys(_NO, "0")
 ERROR_CELL = r"#(?:N/A|NAME\?|GETTING_DATA|(?:DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC|ERROR|FIELD)!)"
 _DECIMAL_COMMA = r"[-+]?\d+,\d+([eE][-+]?\d+)?"
 # Digits after a zero, or a word with a digit, but none like "3D" or "5-year-old".
 _CODE = r"(?ai)0\d+|(?!\d+[a-z-]*$)(?=\D*\d)[\w./@-]{5,}"
-_NULL = r"(?:None|null|nan)\b"
-_LIST_START = r"""\s*(?:\[\s*(?:\]\s*$|["'{\[(]|np\.)|\(['"].*['"],?\)$|\{\s*["'}])"""
-_NUMBER_LIST = r"\s*(?:tensor\(|array\()?[\[(]([-+\d\s.,eE]+)[\])]\)?\s*"
-_STRING = r"""(?:'[^'\\\n]*(?:\\.[^'\\\n]*)*'|"[^"\\\n]*(?:\\.[^"\\\n]*)*")"""
-# NumPy prints no commas between strings, and Python's parser would join them into one.
-_STRINGS = rf"\[\s*(?:(?:{_STRING}|np\.str_\({_STRING}\)|{_NULL})[\s,]*)*\]"
-_STRING_LIST = rf"\s*(?:array\()?({_STRINGS})(?:,\s*dtype=[^()]*\)|\))?\s*"
 _JOINED_NUMBERS = r"[-+.\deE]+(?:(?: *[|;,] *| +)[-+.\deE]+)+"
 # `write_table` puts this before text that a spreadsheet would run.
-_APOSTROPHE = r"^'(?='*\s*[=+@-])"
+_APOSTROPHE = r"'(?='*\s*[=+@-])"
+_NOT_AS_TYPED = f"\n(?:{ERROR_CELL}|{_APOSTROPHE})"
 _SAMPLE = 100
+_BLOCK = 1000
 
 NUMBERS = frozenset({"flag", "whole", "real"})
 
@@ -68,19 +63,21 @@ def kinds_in(table: Table, name: str) -> frozenset[str]:
     That is a flag (yes or no), whole, real, file, word or text; "list of" one of those; a
     record; or an object, such as an image.
     """
-    filled = (cell for cell in table[name] if not is_blank(cell))
+    filled = filterfalse(is_blank, table.stored(name))
     return frozenset(filter(None, map(_kind_of, islice(filled, _SAMPLE))))
 
 
 def _kind_of(cell: Any, nested: bool = False) -> str | None:
+    if type(cell) is int:
+        return "flag" if cell in (0, 1) else "whole"
     if isinstance(cell, str) and not nested:
-        cell = _unprinted(cell)
+        cell = unprinted(cell)
     if isinstance(cell, Mapping):
         return "record"
     if is_list(cell) or isinstance(cell, Set):
         kinds = ("list" if nested else _kind_of(item, True) for item in cell)
         return next((f"list of {kind}" for kind in kinds), None)
-    if not np.isnan(value := _number(cell)):
+    if not isnan(value := _number(cell)):
         return "flag" if value in (0, 1) else "whole" if value.is_integer() else "real"
     if not isinstance(cell, str | os.PathLike):
         return "object"
@@ -108,6 +105,21 @@ def never_repeats(cells: Sequence[Any]) -> bool:
     return len(set(head)) == len(head) and (len(head) > 1 or head[0].count(" ") > 1)
 
 
+def has_repeats(cells: Sequence[Any]) -> bool:
+    """The first cells mostly settle it."""
+    return any(len(set(part)) < len(part) for part in (cells[:_SAMPLE], cells))
+
+
+def two_words(cells: Sequence[Any]) -> list[str]:
+    """The words of a column that has at most two, as `ja` and `nein` are. If not, none."""
+    words = set()
+    for cell in filterfalse(is_blank, cells):
+        words.add(str(cell).strip().casefold())
+        if len(words) > 2:
+            return []
+    return sorted(words)
+
+
 def most(tests: Iterable[object]) -> bool:
     """For doubts: a vote may refuse a reading, but never choose one."""
     passed = list(map(bool, tests))
@@ -121,27 +133,39 @@ def are_plain_words(cells: Sequence[Any]) -> bool:
 
 def has_ticks(cells: Sequence[Any]) -> bool:
     """People tick what is true, and leave the rest blank."""
-    return any(type(cell) is str and cell in _TICKS for cell in cells[:_SAMPLE])
+    return any(type(cell) is str and cell.lower() in _TICKS for cell in cells[:_SAMPLE])
 
 
-def _as_lines(cells: list[Any]) -> str:
-    """Each text cell after a line feed. One search of this is quicker than a look at each."""
-    try:
-        return "\n" + "\n".join(cells)
-    except TypeError:
-        return "\n" + "\n".join([cell for cell in cells if type(cell) is str])
+def _as_lines(cells: Sequence[Any]) -> Iterator[str]:
+    """Blocks with each text cell after a line feed. One search is quicker than a look at each."""
+    if isinstance(cells, PackedTexts):
+        yield from ("\n" + block.replace(cells.END, "\n") for block in cells.blocks)
+        return
+    for start in range(0, len(cells), _BLOCK):
+        block = cells[start : start + _BLOCK]
+        try:
+            yield "\n" + "\n".join(block)
+        except TypeError:
+            yield "\n" + "\n".join([cell for cell in block if type(cell) is str])
+
+
+def may_hold_lists(cells: Sequence[Any]) -> bool:
+    starts = ("\n[", "\n [", "([", "\n(", "\n{")
+    pairs = ((start, lines) for lines in _as_lines(cells) for start in starts)
+    return any(start[-1] in lines and start in lines for start, lines in pairs)
 
 
 def cells_in(table: Table, name: str) -> list[Any]:
     """A column's cells. In a typed table, a spreadsheet's error is refused."""
     cells = table[name]
-    text = _as_lines(cells) if table.typed else ""
-    for row, cell in enumerate(cells if "#" in text and "\n#" in text else ()):
+    blocks = (lines for lines in _as_lines(cells) if "#" in lines or "'" in lines)
+    if not table.typed or not any(re.search(_NOT_AS_TYPED, lines) for lines in blocks):
+        return cells
+    for row, cell in enumerate(cells):
         if re.fullmatch(ERROR_CELL, str(cell)):
             raise InputError(f"{table.where(row)}: {name!r} holds the spreadsheet error {cell}")
-    if "'" in text and "\n'" in text:
-        return [re.sub(_APOSTROPHE, "", cell) if type(cell) is str else cell for cell in cells]
-    return cells
+    escaped = re.compile(_APOSTROPHE).match
+    return [cell[1:] if type(cell) is str and escaped(cell) else cell for cell in cells]
 
 
 def as_id(cell: Any) -> ImageId | None:
@@ -186,7 +210,7 @@ def counts_rows(cells: Sequence[Any]) -> bool:
 
 
 def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> np.ndarray:
-    """Scores or grades, from numbers, from text with a point or a comma, or from yes and no.
+    """Scores or grades, from numbers, from text such as `0,5` or `50%`, or from yes and no.
 
     An empty cell is `blank`. NaN is refused, unless that is NaN.
     """
@@ -195,6 +219,7 @@ def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> n
             return np.array(cells)
         values = np.fromiter(map(float, cells), np.float64, len(cells))
     except (ValueError, TypeError, OverflowError):
+        _check_ticks(cells, where)
         values = np.array([blank if is_empty(cell) else _number(cell) for cell in cells], float)
     for at in np.flatnonzero(np.isnan(values)).tolist():
         cell = cells[at]
@@ -207,10 +232,21 @@ def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> n
     return values
 
 
+def _check_ticks(cells: Sequence[Any], where: Where) -> None:
+    """An `x` is a tick, but beside another kind of tick it may well be a cross."""
+    marks = {cell.strip().lower() for cell in cells if type(cell) is str}
+    if "x" in marks and (others := sorted(marks.intersection(_TICKS) - {"x"})):
+        named, every = (option("grade-field", f"{name}={others[0]}") for name in ("FIELD", "*"))
+        raise InputError(
+            f"{where(0)}: its column has both 'x' and {others[0]!r}. Name the mark for yes, as in "
+            f"{named}, or for a column for each tag, {every}"
+        )
+
+
 def is_number(word: str) -> bool:
     """As typed in digits. NaN counts, so that it is refused as a number and not read as a tag."""
     word = word.strip().lower()
-    return word == "nan" or (word not in _MARKS and not np.isnan(_number(word)))
+    return word == "nan" or (word not in _MARKS and not isnan(_number(word)))
 
 
 def is_mark(word: str) -> bool:
@@ -221,9 +257,10 @@ def is_mark(word: str) -> bool:
 def _number(cell: Any) -> float:
     if isinstance(cell, str):
         cell = _MARKS.get(cell.strip().lower(), cell.strip())
-        cell = (
-            cell.replace(",", ".") if "," in cell and re.fullmatch(_DECIMAL_COMMA, cell) else cell
-        )
+        if cell.endswith("%") and cell[:-1].rstrip()[-1:].isdigit():
+            return _number(cell[:-1]) / 100
+        if "," in cell and re.fullmatch(_DECIMAL_COMMA, cell):
+            cell = cell.replace(",", ".")
         if "_" in cell:  # To Python, 1_2 is twelve.
             return np.nan
     try:
@@ -235,35 +272,11 @@ def _number(cell: Any) -> float:
 def lists_in(table: Table, name: str, of_numbers: bool = True) -> list[Any]:
     """A column's cells, with lists and dicts that were printed as text turned back."""
     cells = cells_in(table, name)
-    text = _as_lines(cells)
-    starts = ("\n[", "\n [", "([", "\n(", "\n{")
-    if not any(start[-1] in text and start in text for start in starts):
+    if not may_hold_lists(cells):
         return cells
-    found = [_unprinted(cell, of_numbers) if type(cell) is str else cell for cell in cells]
+    found = [unprinted(cell, of_numbers) if type(cell) is str else cell for cell in cells]
     if any(new is not old for new, old in zip(found, cells, strict=True)):
         for row, cell in enumerate(found):
-            if type(cell) is str and re.match(_LIST_START, cell):
+            if type(cell) is str and re.match(LIST_START, cell):
                 raise InputError(f"{table.where(row)}: cannot read the list {some([cell])}")
     return found
-
-
-def _unprinted(text: str, of_numbers: bool = True) -> Any:
-    """The list or dict that JSON, Python or NumPy printed as `text`, or else `text` itself."""
-    if not any(mark in text[:8] for mark in "[({"):
-        return text
-    if text.startswith(('["', '[{"', '{"')):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    try:
-        if found := re.fullmatch(_STRING_LIST, text):
-            strings = re.findall(_STRING, found[1])
-            return [literal_eval(each) if "\\" in each else each[1:-1] for each in strings]
-        if of_numbers and (found := re.fullmatch(_NUMBER_LIST, text)):
-            words = found[1].replace(",", " ").split()
-            are_whole = all(len(word) < 19 and word.removeprefix("-").isdigit() for word in words)
-            return list(map(int if are_whole else _number, words))
-        if re.match(_LIST_START, text):
-            return literal_eval(re.sub(rf"np\.\w+\(([^()]*)\)|({_STRING})", r"\1\2", text.strip()))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        pass
-    return text

@@ -6,18 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from annoeval.backports import Unpack
 from annoeval.errors import InputError, option, option_name, some
 from annoeval.io.files import same_source
 from annoeval.io.gather import check_two_sides
 from annoeval.io.tags import read_tags
+from annoeval.options import TagOptions
 from annoeval.records import Ids, id_keys
 from annoeval.report.jackknife import by_jackknife
 from annoeval.report.systems import Better, on_shared_images
 from annoeval.report.tag_sample import TagSample
 from annoeval.result import Result
+from annoeval.sources import Missing, TagSource
 from annoeval.tags import Evaluation, evaluate, parse_metric, parse_metrics, result_of
 from annoeval.tags.entries import Entries
 from annoeval.tags.prepare import choices_of, read_options
+from annoeval.tags.protocols import Names
 from annoeval.tags.scorer import checked_names
 
 _DEEPEST_CURVE = 20
@@ -35,16 +39,17 @@ class TagSystems:
     intervals = "jackknife"
     measure = staticmethod(by_jackknife)
     held_fixed = ()
+    scored_alone = None  # No tag score takes anything from outside its slice.
 
     @classmethod
     def score(
         cls,
-        systems: Mapping[str, Any],
-        truth: Any,
-        metrics: Any,
-        missing: str,
+        systems: Mapping[str, TagSource],
+        truth: TagSource,
+        metrics: Names | None,
+        missing: Missing,
         keep: tuple[str, ...],
-        **given: Any,
+        **given: Unpack[TagOptions],
     ) -> "TagSystems":
         wanted = checked_names(metrics, given.get("protocol"))
         options: Any = read_options(given)  # Read once: a file may be a pipe.
@@ -89,11 +94,16 @@ class TagSystems:
     def better(self, name: str) -> Better:
         return "lower" if parse_metric(name).kind in ("MedR", "Hamming") else "higher"
 
+    @property
+    def lead(self) -> str:
+        """The score by which the page first orders the images."""
+        return next(iter(self.results[0].image_scores), "F1@5")
+
     def per_image(self) -> dict[str, np.ndarray]:
-        names = list(self.results[0].image_scores) or ["F1@5"]
+        names = list(self.results[0].image_scores) or [self.lead]
         return {name: np.stack([e.values(name) for e in self.sample.evaluations]) for name in names}
 
-    def page_data(self, listed: np.ndarray) -> dict[str, Any]:
+    def page_data(self, listed: np.ndarray) -> dict[str, object]:
         """The listed images' true and predicted tags."""
         systems, first = self.sample.evaluations, self.sample.evaluations[0]
         vocabulary, codes = self.sample.vocabulary, self.sample.codes
@@ -163,7 +173,10 @@ def _best_tags(evaluation: Evaluation, codes: np.ndarray, listed: np.ndarray) ->
     lists: list[list[int]] = [[] for _ in listed]
     # In a matrix of probabilities or of 0s and 1s, a zero is no prediction.
     unsigned = evaluation.precision is not None and evaluation.scores.extremes[0] == 0
-    for part in evaluation.scores.take(listed).parts(0, k=_SHOWN_TAGS):
+    scores = evaluation.scores
+    if len(listed) < len(evaluation.ids):  # Chosen rows are copied as they are read.
+        scores = scores.take(listed)
+    for part in scores.parts(0, k=_SHOWN_TAGS):
         _list_tags(part[part.values > 0] if unsigned else part, codes, lists, _SHOWN_TAGS)
     return lists
 

@@ -4,21 +4,22 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Number
+from operator import itemgetter
 from typing import Any
 
 from annoeval.io import names
 from annoeval.io.cells import counts_rows
 from annoeval.io.layout import Document, Layout, is_records
-from annoeval.io.table import Table, plain_name
+from annoeval.io.table import Table, plain_name, plain_names
 
 Keyed = Document[dict[Any, Any]]
-_WRAPPERS = frozenset(map(plain_name, names.WRAPPERS))
+_WRAPPERS = plain_names(names.WRAPPERS).keys()
 _OWN_LAYOUTS = frozenset({"annotations", "videos", "opt"})  # COCO, MSR-VTT and DenseCap.
 _SPLITS = frozenset(names.SPLITS)
 
 
 def keyed_table(document: Document[Any], pairs: Sequence[tuple[Any, Any]]) -> Table:
-    keys, values = [key for key, _ in pairs], [value for _, value in pairs]
+    keys, values = list(map(itemgetter(0), pairs)), list(map(itemgetter(1), pairs))
     has_fields = bool(values) and all(isinstance(value, Mapping) for value in values)
     if has_fields and document.task == "tags":  # Unless they are scores by tag.
         first: Mapping[Any, Any] = next(filter(None, values), {})
