@@ -19,7 +19,7 @@ _MARKS_BEFORE_DIGIT = re.compile(r"[.,](?<![.,].)[.,]*(?=[0-9])")
 
 def tokenize(texts: Sequence[str]) -> Tokens:
     whole = "".join(texts)
-    if "\n" in whole or "<" in whole:  # A hyphen at the end of a line joins two words.
+    if "<skipped>" in whole or "-\n" in whole:  # A hyphen at the end of a line joins two words.
         texts = [text.rstrip().replace("<skipped>", "").replace("-\n", "") for text in texts]
     # No other rule looks past white space, so each distinct word is cut only once.
     tokens = split_words(texts)

@@ -51,7 +51,7 @@ class Tokens:
 
     @cached_property
     def index(self) -> dict[str, int]:
-        return {word: position for position, word in enumerate(self.words)}
+        return dict(zip(self.words, count()))
 
     @cached_property
     def lengths(self) -> np.ndarray:

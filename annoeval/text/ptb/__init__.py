@@ -6,8 +6,7 @@ The toolkit runs a Java program, "the jar", and then drops punctuation from its 
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-
-import numpy as np
+from itertools import compress, count
 
 from annoeval.kernel import Pinned
 from annoeval.text import scanner
@@ -19,9 +18,10 @@ from annoeval.text.ptb.spelling import without_soft_hyphens
 from annoeval.text.tokens import Tokens
 
 _SPELLINGS = {number: rule.spelling for number, rule in enumerate(RULES) if rule.spelling}
-_RESPELLED = np.array([rule.spelling is not None for rule in RULES])
 # Without soft hyphens in the text, plain words need no second look.
-_ALWAYS_RESPELLED = _RESPELLED & [rule.spelling is not without_soft_hyphens for rule in RULES]
+_USUAL_SPELLINGS = {
+    n: spell for n, spell in _SPELLINGS.items() if spell is not without_soft_hyphens
+}
 
 
 def tokenize(texts: Sequence[str], following: str | None = None) -> Tokens:
@@ -133,11 +133,13 @@ def _jar_output(
 
 def _spelled(found: scanner.Scan, lower_case: bool) -> scanner.Block:
     spellings, rules, ids, offsets = found
-    words = spellings.split("\n")
-    respelled = _RESPELLED if "\xad" in spellings else _ALWAYS_RESPELLED
-    for word in respelled.take(rules).nonzero()[0].tolist():
-        words[word] = _SPELLINGS[rules[word]](words[word])
-    if lower_case:
-        words = lower("\n".join(words)).split("\n")
+    spell = _SPELLINGS if "\xad" in spellings else _USUAL_SPELLINGS
+    numbers = rules.tolist()
+    if not spell.keys().isdisjoint(numbers):
+        words = spellings.split("\n")
+        for at in compress(count(), map(spell.__contains__, numbers)):
+            words[at] = spell[numbers[at]](words[at])
+        spellings = "\n".join(words)
+    words = (lower(spellings) if lower_case else spellings).split("\n")
     words.pop()  # Nothing follows the last line break.
     return words, ids, offsets
