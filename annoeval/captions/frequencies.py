@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from annoeval.captions.ngrams import WORD_MASK
-from annoeval.captions.sentences import References, Sentences
+from annoeval.captions.sentences import Grouped, References
 from annoeval.captions.weights import weight_table
 from annoeval.errors import InputError, option_name
 from annoeval.kernel import kernel
-from annoeval.kernel.threads import in_chunks
+from annoeval.kernel.threads import side_by_side
 from annoeval.text.tokens import Tokens
 
 _TOKENS_PER_PART = 40_000
@@ -132,107 +132,114 @@ def count_frequencies(
     """The n-grams of at least `least` images.
 
     An n-gram of one image weighs the same as an unseen one, so by default it is left out. That is
-    most of them. Unless `last_counts`, the last image only adds its n-grams to the table. Shorter
-    n-grams come first.
+    most of them. Unless `last_counts`, the last image only adds its n-grams to the table.
     """
     tokens = references.tokens.split_at_spaces()
-    sentences = Sentences(tokens.ids, tokens.offsets)
+    uncounted = -1 if last_counts else len(references) - 1
     # N-grams are counted in parts, by their first word. That suits threads, and bounds the memory.
-    count = min(len(tokens.ids) // _TOKENS_PER_PART + 1, _MOST_PARTS)
-    part_of = (np.arange(len(tokens.words)) % count).astype(np.uint8)[tokens.ids]
-    parts: dict[int, _Nodes] = {}
+    parts = min(len(tokens.ids) // _TOKENS_PER_PART + 1, _MOST_PARTS)
+    part_of = (np.arange(len(tokens.words)) % parts).astype(np.uint8)[tokens.ids]
+    text = Grouped(tokens.ids, tokens.offsets, references.groups)
 
-    def work(first: int, last: int) -> None:
-        for part in range(first, last):
-            starts = np.flatnonzero(part_of == part)
-            nodes, lasts = _tallied(sentences, references.groups, starts, order)
-            if not last_counts:
-                nodes.counts[lasts == len(references) - 1] -= 1
-            parts[part] = nodes.take(np.flatnonzero(nodes.counts[1:] >= least) + 1)
+    def count_part(part: int) -> tuple[np.ndarray, np.ndarray]:
+        starts = np.flatnonzero(part_of == part)
+        space = _Space.of(len(starts), order, len(tokens.words))
+        found = _count(text, starts, least, uncounted, space)
+        return space.keys[1:found].copy(), space.counts[1:found].copy()
 
-    in_chunks(work, count, 1)
-    nodes = _joined([parts.pop(part) for part in range(count)])
-    keys, counts, _ = nodes.take(np.argsort(nodes.lengths, kind="stable")[1:])
-    return Frequencies(tokens.words, keys, counts.astype(float), len(references))
-
-
-class _Nodes(NamedTuple):
-    """A trie's nodes, the root first."""
-
-    keys: np.ndarray
-    counts: np.ndarray  # int32
-    lengths: np.ndarray  # int8, in words
-
-    def take(self, chosen: np.ndarray) -> "_Nodes":
-        """The root, and then these nodes. Each one's parent must be among them."""
-        chosen = np.append(0, chosen)
-        numbers = np.empty(len(self.keys), np.int32)
-        numbers[chosen] = np.arange(len(chosen))
-        keys = self.keys[chosen]
-        keys = numbers[keys >> 32].astype(np.int64) << 32 | keys & WORD_MASK
-        return _Nodes(keys, self.counts[chosen], self.lengths[chosen])
+    all_keys, all_counts, before = [np.zeros(1, np.int64)], [np.zeros(1)], 0
+    for keys, counts in side_by_side(count_part, range(parts)):
+        keys[keys > WORD_MASK] += before << 32  # All parts share the root.
+        all_keys.append(keys)
+        all_counts.append(counts)
+        before += len(keys)
+    keys, counts = np.concatenate(all_keys), np.concatenate(all_counts)
+    return Frequencies(tokens.words, keys, counts, len(references))
 
 
-def _joined(parts: list[_Nodes]) -> _Nodes:
-    """Tries that share only their root, as one."""
-    pieces, before = [[column[:1] for column in parts[0]]], 0
-    for keys, counts, lengths in parts:
-        keys[lengths > 1] += before << 32
-        pieces.append([keys[1:], counts[1:], lengths[1:]])
-        before += len(keys) - 1
-    return _Nodes(*map(np.concatenate, zip(*pieces, strict=True)))
+class _Space(NamedTuple):
+    """For counting one part. A window is a place in the text, with the words that start there."""
+
+    windows: (
+        np.ndarray
+    )  # Each one's image, then its words. A code above all words pads a short one.
+    lists: np.ndarray  # Two lines of windows: by node for one length of n-gram, and for the next.
+    tallies: np.ndarray  # By word, and then for that code.
+    seen: np.ndarray  # The words that have a tally.
+    keys: np.ndarray  # By node, as all that follow.
+    counts: np.ndarray
+    spans: np.ndarray  # Its length in words, and where its windows start and stop in their line.
+
+    @classmethod
+    def of(cls, windows: int, order: int, words: int) -> "_Space":
+        nodes = order * windows + 1
+        return cls(
+            np.empty((windows, 1 + order), np.uint32),
+            np.empty((2, windows), np.uint32),
+            np.zeros((words + 1, 4), np.uint32),
+            np.empty(words + 2, np.uint32),
+            np.empty(nodes, np.int64),
+            np.empty(nodes, np.int32),
+            np.empty((nodes, 3), np.int32),
+        )
 
 
-def _tallied(
-    sentences: Sentences, groups: np.ndarray, starts: np.ndarray, order: int
-) -> tuple[_Nodes, np.ndarray]:
-    """All the n-grams that start at these positions, and the last image of each."""
-    most = order * len(starts) + 1
-    slots, keys = np.zeros(1 << most.bit_length(), np.int32), np.zeros(most, np.int64)
-    tallies, lengths = np.zeros((most, 2), np.int32), np.zeros(most, np.int8)
-    tallies[0, 1] = -1  # The root has no image.
-    found = _tally(sentences, groups, starts, order, slots, keys, tallies, lengths)
-    return _Nodes(keys[:found], tallies[:found, 0], lengths[:found]), tallies[:found, 1]
+# A word's tally: its windows, their images, 1 + the last of those, and where its next window goes.
+_WINDOWS, _IMAGES, _LAST, _NEXT = range(4)
 
 
-@kernel.with_cost(lambda starts, order, **_: 4 * order * len(starts))
-def _tally(
-    sentences: Sentences,
-    groups: np.ndarray,
-    starts: np.ndarray,
-    order: int,
-    slots: np.ndarray,
-    keys: np.ndarray,
-    tallies: np.ndarray,
-    lengths: np.ndarray,
-) -> int:
-    """Return the number of nodes. A node's tally is its number of images, and the last of them."""
-    nodes, row, image = 1, 0, 0
-    for start in starts:
-        while sentences.offsets[row + 1] <= start:
-            row += 1
-        while groups[image + 1] <= row:
-            image += 1
-        node = 0
-        for depth in range(min(order, sentences.offsets[row + 1] - start)):
-            word = int(sentences.ids[start + depth])
-            slot = _slot_of(slots, keys, node, word)
-            if slots[slot] == 0:
-                slots[slot] = nodes
-                keys[nodes] = node << 32 | word
-                tallies[nodes, 1], lengths[nodes] = -1, depth + 1
+@kernel.with_cost(lambda space, **_: 4 * space.windows.size)
+def _count(text: Grouped, starts: np.ndarray, least: int, uncounted: int, space: _Space) -> int:
+    """Build the trie of the n-grams at `starts`, and return its number of nodes.
+
+    As in a radix sort, each node's windows are divided by their next word. They stay in the text's
+    order, so those of one image are together.
+    """
+    windows, lists, tallies, seen, keys, counts, spans = space
+    order, end = windows.shape[1] - 1, len(tallies) - 1
+    _fill_windows(text, starts, end, windows, lists[0])
+    spans[0, 0], spans[0, 1], spans[0, 2] = 0, 0, len(starts)
+    node, nodes = 0, 1
+    while node < nodes and spans[node, 0] < order:
+        length, start = int(spans[node, 0]), int(spans[node, 1])
+        own, divided = lists[length % 2, start : spans[node, 2]], lists[1 - length % 2]
+        words = 0
+        for window in own:
+            word, image = windows[window, 1 + length], windows[window, 0] + 1
+            seen[words] = word
+            words += 1 if tallies[word, _WINDOWS] == 0 else 0
+            tallies[word, _WINDOWS] += 1
+            tallies[word, _IMAGES] += 1 if tallies[word, _LAST] != image else 0
+            tallies[word, _LAST] = image
+        for word in seen[:words]:
+            stop, count = start + int(tallies[word, _WINDOWS]), int(tallies[word, _IMAGES])
+            if tallies[word, _LAST] == uncounted + 1:
+                count -= 1
+            if word != end and count >= least:
+                keys[nodes], counts[nodes] = node << 32 | int(word), count
+                spans[nodes, 0], spans[nodes, 1], spans[nodes, 2] = length + 1, start, stop
                 nodes += 1
-            node = int(slots[slot])
-            tallies[node, 0] += tallies[node, 1] != image
-            tallies[node, 1] = image
+            tallies[word, _WINDOWS] = tallies[word, _IMAGES] = tallies[word, _LAST] = 0
+            tallies[word, _NEXT], start = start, stop
+        if length + 1 < order:
+            for window in own:
+                word = windows[window, 1 + length]
+                divided[tallies[word, _NEXT]] = window
+                tallies[word, _NEXT] += 1
+        node += 1
     return nodes
 
 
-def _slot_of(slots: np.ndarray, keys: np.ndarray, parent: int, word: int) -> int:
-    """The slot that holds this child of `parent`, or the empty slot (0) where it belongs."""
-    key, mask = parent << 32 | word, len(slots) - 1
-    mixed = parent * 0x2C1B3C6D + word * 0x297A2D39
-    slot = (mixed ^ mixed >> 19) & mask
-    while slots[slot] and keys[slots[slot]] != key:
-        slot = (slot + 1) & mask
-    return slot
+def _fill_windows(
+    text: Grouped, starts: np.ndarray, end: int, windows: np.ndarray, listed: np.ndarray
+) -> None:
+    row = image = 0
+    for window in range(len(starts)):
+        while text.offsets[row + 1] <= starts[window]:
+            row += 1
+        while text.groups[image + 1] <= row:
+            image += 1
+        listed[window], windows[window, 0] = window, image
+        for n in range(windows.shape[1] - 1):
+            at = starts[window] + n
+            windows[window, 1 + n] = text.ids[at] if at < text.offsets[row + 1] else end
