@@ -5,14 +5,20 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from annoeval.captions.ngrams import WORD_MASK, Trie, slot_of, slots_for
-from annoeval.captions.sentences import References, Sentences
+from annoeval.captions.ngrams import WORD_MASK
+from annoeval.captions.sentences import Grouped, References
+from annoeval.captions.weights import weight_table
 from annoeval.errors import InputError, option_name
 from annoeval.kernel import kernel
+from annoeval.kernel.threads import side_by_side
 from annoeval.text.tokens import Tokens
+
+_TOKENS_PER_PART = 40_000
+_MOST_PARTS = 32  # Each costs a pass over all the sentences.
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,21 +111,8 @@ class Frequencies:
         return {word: position for position, word in enumerate(self.words)}
 
     @cached_property
-    def weights(self) -> np.ndarray:
-        """Each node's inverse document frequency. Node 0 gets that of an unseen n-gram."""
-        weights = np.log(float(self.documents)) - np.log(np.maximum(self.counts, 1.0))
-        weights[0] = np.log(float(self.documents))
-        return weights
-
-    @cached_property
-    def trie(self) -> Trie:
-        return hashed(self.keys)
-
-
-def hashed(keys: np.ndarray) -> Trie:
-    trie = Trie(np.zeros(slots_for(len(keys)), np.int32), keys)
-    _fill(trie)
-    return trie
+    def table(self) -> np.ndarray:
+        return weight_table(self.keys, self.counts, self.documents)
 
 
 def as_trie(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -138,70 +131,115 @@ def count_frequencies(
 ) -> Frequencies:
     """The n-grams of at least `least` images.
 
-    An n-gram of one image weighs the same as an unseen one, so by default it is left out, and with
-    it every longer n-gram that holds it. That is most of them. Unless `last_counts`, the last
-    image only adds its n-grams to the table.
+    An n-gram of one image weighs the same as an unseen one, so by default it is left out. That is
+    most of them. Unless `last_counts`, the last image only adds its n-grams to the table.
     """
     tokens = references.tokens.split_at_spaces()
-    sentences = Sentences(tokens.ids, tokens.offsets)
-    prefixes = np.zeros(len(tokens.ids), np.int32)
-    keys, counts, nodes = [np.zeros(1, np.int64)], [np.zeros(1)], 1
-    for depth in range(order):
-        most = min(int(np.count_nonzero(prefixes >= 0)), len(tokens.words) ** (depth + 1)) + 1
-        # Four slots for every three possible nodes are enough, as n-grams repeat.
-        level = Trie(np.zeros(slots_for(most * 2 // 3), np.int32), np.empty(most, np.int64))
-        tallies = np.zeros((most, 2), np.int32)
-        found = _count_level(sentences, references.groups, depth, prefixes, level, tallies)
-        if not last_counts:
-            tallies[:, 0] -= tallies[:, 1] == len(references)
-        kept = np.flatnonzero(tallies[1:found, 0] >= least) + 1
-        keys.append(level.keys[kept])
-        counts.append(tallies[kept, 0])
-        del level, tallies
-        renumbered = np.full(found, -1, np.int32)
-        renumbered[kept] = np.arange(nodes, nodes + len(kept))
-        prefixes = renumbered[prefixes]
-        nodes += len(kept)
-    return Frequencies(tokens.words, np.concatenate(keys), np.concatenate(counts), len(references))
+    uncounted = -1 if last_counts else len(references) - 1
+    # N-grams are counted in parts, by their first word. That suits threads, and bounds the memory.
+    parts = min(len(tokens.ids) // _TOKENS_PER_PART + 1, _MOST_PARTS)
+    part_of = (np.arange(len(tokens.words)) % parts).astype(np.uint8)[tokens.ids]
+    text = Grouped(tokens.ids, tokens.offsets, references.groups)
+
+    def count_part(part: int) -> tuple[np.ndarray, np.ndarray]:
+        starts = np.flatnonzero(part_of == part)
+        space = _Space.of(len(starts), order, len(tokens.words))
+        found = _count(text, starts, least, uncounted, space)
+        return space.keys[1:found].copy(), space.counts[1:found].copy()
+
+    all_keys, all_counts, before = [np.zeros(1, np.int64)], [np.zeros(1)], 0
+    for keys, counts in side_by_side(count_part, range(parts)):
+        keys[keys > WORD_MASK] += before << 32  # All parts share the root.
+        all_keys.append(keys)
+        all_counts.append(counts)
+        before += len(keys)
+    keys, counts = np.concatenate(all_keys), np.concatenate(all_counts)
+    return Frequencies(tokens.words, keys, counts, len(references))
 
 
-@kernel.with_cost(lambda prefixes, **_: 4 * len(prefixes))
-def _count_level(
-    sentences: Sentences,
-    groups: np.ndarray,
-    depth: int,
-    prefixes: np.ndarray,
-    level: Trie,
-    tallies: np.ndarray,
-) -> int:
-    """Extend each position's n-gram (-1 for none) by a word, to a node of `level` or to 0.
+class _Space(NamedTuple):
+    """For counting one part. A window is a place in the text, with the words that start there."""
 
-    A node's tally is its number of images, and the last of them.
+    windows: (
+        np.ndarray
+    )  # Each one's image, then its words. A code above all words pads a short one.
+    lists: np.ndarray  # Two lines of windows: by node for one length of n-gram, and for the next.
+    tallies: np.ndarray  # By word, and then for that code.
+    seen: np.ndarray  # The words that have a tally.
+    keys: np.ndarray  # By node, as all that follow.
+    counts: np.ndarray
+    spans: np.ndarray  # Its length in words, and where its windows start and stop in their line.
+
+    @classmethod
+    def of(cls, windows: int, order: int, words: int) -> "_Space":
+        nodes = order * windows + 1
+        return cls(
+            np.empty((windows, 1 + order), np.uint32),
+            np.empty((2, windows), np.uint32),
+            np.zeros((words + 1, 4), np.uint32),
+            np.empty(words + 2, np.uint32),
+            np.empty(nodes, np.int64),
+            np.empty(nodes, np.int32),
+            np.empty((nodes, 3), np.int32),
+        )
+
+
+# A word's tally: its windows, their images, 1 + the last of those, and where its next window goes.
+_WINDOWS, _IMAGES, _LAST, _NEXT = range(4)
+
+
+@kernel.with_cost(lambda space, **_: 4 * space.windows.size)
+def _count(text: Grouped, starts: np.ndarray, least: int, uncounted: int, space: _Space) -> int:
+    """Build the trie of the n-grams at `starts`, and return its number of nodes.
+
+    As in a radix sort, each node's windows are divided by their next word. They stay in the text's
+    order, so those of one image are together.
     """
-    nodes = 1
-    for image in range(len(groups) - 1):
-        for row in range(groups[image], groups[image + 1]):
-            end = sentences.offsets[row + 1]
-            for start in range(sentences.offsets[row], end):
-                parent = int(prefixes[start])
-                prefixes[start] = 0
-                if start + depth >= end or parent < 0 or (depth and prefixes[start + 1] < 0):
-                    continue
-                word = int(sentences.ids[start + depth])
-                slot = slot_of(level, parent, word)
-                if level.slots[slot] == 0:
-                    level.slots[slot] = nodes
-                    level.keys[nodes] = parent << 32 | word
-                    nodes += 1
-                node = level.slots[slot]
-                prefixes[start] = node
-                tallies[node, 0] += tallies[node, 1] != image + 1
-                tallies[node, 1] = image + 1
+    windows, lists, tallies, seen, keys, counts, spans = space
+    order, end = windows.shape[1] - 1, len(tallies) - 1
+    _fill_windows(text, starts, end, windows, lists[0])
+    spans[0, 0], spans[0, 1], spans[0, 2] = 0, 0, len(starts)
+    node, nodes = 0, 1
+    while node < nodes and spans[node, 0] < order:
+        length, start = int(spans[node, 0]), int(spans[node, 1])
+        own, divided = lists[length % 2, start : spans[node, 2]], lists[1 - length % 2]
+        words = 0
+        for window in own:
+            word, image = windows[window, 1 + length], windows[window, 0] + 1
+            seen[words] = word
+            words += 1 if tallies[word, _WINDOWS] == 0 else 0
+            tallies[word, _WINDOWS] += 1
+            tallies[word, _IMAGES] += 1 if tallies[word, _LAST] != image else 0
+            tallies[word, _LAST] = image
+        for word in seen[:words]:
+            stop, count = start + int(tallies[word, _WINDOWS]), int(tallies[word, _IMAGES])
+            if tallies[word, _LAST] == uncounted + 1:
+                count -= 1
+            if word != end and count >= least:
+                keys[nodes], counts[nodes] = node << 32 | int(word), count
+                spans[nodes, 0], spans[nodes, 1], spans[nodes, 2] = length + 1, start, stop
+                nodes += 1
+            tallies[word, _WINDOWS] = tallies[word, _IMAGES] = tallies[word, _LAST] = 0
+            tallies[word, _NEXT], start = start, stop
+        if length + 1 < order:
+            for window in own:
+                word = windows[window, 1 + length]
+                divided[tallies[word, _NEXT]] = window
+                tallies[word, _NEXT] += 1
+        node += 1
     return nodes
 
 
-@kernel.with_cost(lambda trie, **_: 4 * len(trie.keys))
-def _fill(trie: Trie) -> None:
-    for node in range(1, len(trie.keys)):
-        key = int(trie.keys[node])
-        trie.slots[slot_of(trie, key >> 32, key & WORD_MASK)] = node
+def _fill_windows(
+    text: Grouped, starts: np.ndarray, end: int, windows: np.ndarray, listed: np.ndarray
+) -> None:
+    row = image = 0
+    for window in range(len(starts)):
+        while text.offsets[row + 1] <= starts[window]:
+            row += 1
+        while text.groups[image + 1] <= row:
+            image += 1
+        listed[window], windows[window, 0] = window, image
+        for n in range(windows.shape[1] - 1):
+            at = starts[window] + n
+            windows[window, 1 + n] = text.ids[at] if at < text.offsets[row + 1] else end

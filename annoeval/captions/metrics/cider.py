@@ -15,19 +15,20 @@ from annoeval.backports import Self
 from annoeval.captions.batch import Corpus
 from annoeval.captions.frequencies import Frequencies, count_frequencies
 from annoeval.captions.metric import TokenMetric, mean_scores
-from annoeval.captions.ngrams import (
-    WORD_MASK,
-    Counter,
-    Trie,
-    count_ngrams,
-    new_counter,
-    ngrams,
-    slot_of,
+from annoeval.captions.ngrams import count_matches, ngrams, orders_up_to
+from annoeval.captions.sentences import (
+    Candidates,
+    CodedReferences,
+    Grouped,
+    References,
+    Sentences,
+    rows_of,
+    sentence,
+    steps_to_compare,
 )
-from annoeval.captions.sentences import References, Sentences, sentence, steps_to_compare
+from annoeval.captions.weights import look_up
 from annoeval.errors import option_name
-from annoeval.kernel import kernel
-from annoeval.kernel.threads import in_chunks
+from annoeval.kernel import Pinned, kernel
 from annoeval.text.tokens import Tokens
 
 SIGMA = 6.0
@@ -111,12 +112,11 @@ class Cider(TokenMetric):
         return f"one image gives no document frequencies; pass a table with {option_name('idf')}"
 
 
-class _Prepared(NamedTuple):
-    references: Sentences
-    groups: np.ndarray
-    scales: np.ndarray  # 1 / the vector's norm (or 0), by reference and order
-    known: Trie
-    weights: np.ndarray  # by node of `known`
+class _Constants(NamedTuple):
+    orders: tuple[int, ...]
+    sigma: float
+    table: np.ndarray  # Of weights, for `look_up`.
+    scales: np.ndarray  # By reference and order: 1 / the norm of its vector, or 0.
 
 
 class PreparedCider:
@@ -127,101 +127,86 @@ class PreparedCider:
         order: int = 4,
         sigma: float = SIGMA,
     ) -> None:
-        tokens = references.tokens.split_at_spaces()
-        sentences = Sentences(tokens.ids, tokens.offsets)
-        self.index = tokens.index
+        self._order, orders = order, orders_up_to(order)
+        references, index = references.split_at_spaces(), None
         if idf is None:
-            idf = count_frequencies(References(tokens, references.groups), order)
+            idf = count_frequencies(references, order)
         else:  # Words are coded as the table has them, so that it is prepared only once.
-            others = [word for word in tokens.words if word not in idf.index]
-            self.index = idf.index | {w: code for code, w in enumerate(others, len(idf.words))}
-            sentences = Sentences(tokens.ids_in(self.index), tokens.offsets)
-        self._order, self._sigma = order, float(sigma)
-        scales = np.zeros((len(tokens), order))
-        self._prepared = _Prepared(sentences, references.groups, scales, idf.trie, idf.weights)
-        self._run(sentences, np.zeros(0, np.int64), scales)
+            others = [word for word in references.tokens.words if word not in idf.index]
+            index = idf.index | {word: code for code, word in enumerate(others, len(idf.words))}
+        self._references = CodedReferences(references, index)
+        scales = np.empty((len(references.tokens), order))
+        self._constants = Pinned(_Constants(orders, float(sigma), idf.table, scales))
+        ids, offsets, _ = self._references.arrays
+        self.coded_statistics(Sentences(ids, offsets), np.empty(0, np.int64))
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
-        words = candidates.split_at_spaces()
-        coded = Sentences(words.ids_in(self.index), words.offsets)
-        return self.coded_statistics(coded, images)
+        return self._run(self._references.candidates(candidates.split_at_spaces(), images))
 
     def coded_statistics(self, candidates: Sentences, images: np.ndarray) -> np.ndarray:
-        """As `statistics`, for words already coded by `index` (and above it, if unknown)."""
-        return self._run(candidates, images, np.zeros((len(images), self._order)))
+        """As `statistics`, for candidates that are numbered as the references are."""
+        return self._run(Candidates.of(*candidates, images, len(self._references.index)))
 
-    def _run(self, sentences: Sentences, images: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        rows = np.zeros((len(images), 3))
-        longest = sentences.longest()
+    def _run(self, coded: Candidates) -> np.ndarray:
+        references, rows = self._references.pinned, np.empty((len(coded.images), 3))
 
         def work(start: int, stop: int) -> None:
-            counter = new_counter(longest, self._order)
-            _compare(
-                sentences, images, self._prepared, self._sigma, counter, scales, rows, start, stop
-            )
+            places = np.empty(coded.vocabulary, np.int64)
+            lines = np.empty((4, (coded.longest + 1) * self._order))
+            _compare(coded, references, start, stop, self._constants, places, lines, rows)
 
-        in_chunks(work, len(scales), sentences.rows_per_chunk())
+        coded.in_threads(work)
         return rows
 
 
-@kernel.with_cost(lambda sentences, prepared, **_: steps_to_compare(sentences, prepared.references))
+@kernel.with_cost(steps_to_compare)
 def _compare(
-    sentences: Sentences,
-    images: np.ndarray,
-    prepared: _Prepared,
-    sigma: float,
-    counter: Counter,
-    scales: np.ndarray,
-    rows: np.ndarray,
+    candidates: Candidates,
+    references: Grouped,
     start: int,
     stop: int,
+    constants: _Constants,
+    places: np.ndarray,
+    lines: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    """Fill the sentences' `scales` and, unless `images` is empty, their statistics."""
-    order = scales.shape[1]
-    known = counter.spare  # each n-gram's node in the frequency table
-    known[0] = 0
+    """Fill the candidates' rows. Without images, they are the references: fill their scales.
+
+    Sums run over a candidate's places, so an n-gram that it has twice adds half its part at each.
+    """
+    orders, sigma, table, reference_scales = constants
+    order = len(orders)
+    ours, theirs, squares, scales = lines[0], lines[1], lines[2], lines[3]
     for row in range(start, stop):
-        words = sentence(sentences, row)
-        trie = count_ngrams(counter, words, order)
-        for node in range(1, len(trie.keys)):
-            key = int(trie.keys[node])
-            parent = int(known[key >> 32])
-            known[node] = 0
-            if parent or counter.orders[node] == 0:
-                known[node] = prepared.known.slots[slot_of(prepared.known, parent, key & WORD_MASK)]
-        for node in range(1, len(trie.keys)):
-            value = counter.counts[node] * prepared.weights[known[node]]
-            scales[row, counter.orders[node]] += value * value
-        for depth in range(order):
-            if scales[row, depth]:
-                scales[row, depth] = 1 / math.sqrt(scales[row, depth])
-        if len(images) == 0:
+        words = sentence(candidates, row)
+        look_up(table, words, orders, squares)
+        count_matches(words, words, orders, places, ours)
+        for n in range(order):
+            total = 0.0
+            for cell in range(n, (len(words) - n) * order, order):
+                total += ours[cell] * squares[cell]
+            scales[n] = 1 / math.sqrt(total) if total else 0.0
+        if len(candidates.images) == 0:
+            for n in range(order):
+                reference_scales[row, n] = scales[n]
             continue
 
-        first, last = prepared.groups[images[row]], prepared.groups[images[row] + 1]
+        clipped_sum = plain_sum = 0.0
+        first, last = rows_of(references, candidates.images[row])
         for reference in range(first, last):
-            other = sentence(prepared.references, reference)
-            for node in range(len(trie.keys)):
-                counter.matches[node] = 0
-            # Few n-grams are shared, so each adds its part as the walk meets it.
+            other = sentence(references, reference)
+            count_matches(words, other, orders, places, theirs)
             clipped = plain = 0.0
-            for position in range(len(other)):
-                node = 0
-                for depth in range(min(order, len(other) - position)):
-                    node = int(trie.slots[slot_of(trie, node, int(other[position + depth]))])
-                    if node == 0:
-                        break
-                    weight = prepared.weights[known[node]]
-                    share = weight * weight * scales[row, depth] * prepared.scales[reference, depth]
-                    ours, theirs = counter.counts[node], counter.matches[node]
-                    counter.matches[node] += 1
-                    # What one more of theirs adds to min(ours, theirs) * theirs.
-                    clipped += share * (2 * theirs + 1 if theirs < ours else ours)
-                    plain += share * ours
+            for at in range(len(words)):
+                for n in range(order):
+                    cell = at * order + n
+                    part = theirs[cell] * squares[cell] * scales[n] * reference_scales[reference, n]
+                    clipped += part * min(ours[cell], theirs[cell]) / max(ours[cell], 1)
+                    plain += part
             # The toolkit measures length in bigrams, so zero words and one word are as long.
             gap = max(len(words), 1) - max(len(other), 1) if order > 1 else 0
-            rows[row, 0] += clipped * math.exp(-gap * gap / (2 * sigma * sigma))
-            rows[row, 1] += plain
-        rows[row, 0] *= SCALE / (order * (last - first))
-        rows[row, 1] *= SCALE / (order * (last - first))
+            clipped_sum += clipped * math.exp(-gap * gap / (2 * sigma * sigma))
+            plain_sum += plain
+        rows[row, 0] = clipped_sum * (SCALE / (order * (last - first)))
+        rows[row, 1] = plain_sum * (SCALE / (order * (last - first)))
         rows[row, 2] = 1
