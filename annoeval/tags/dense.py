@@ -119,36 +119,40 @@ class Dense:
             *np.zeros((2, len(cells)), np.int64),
         )
         if few:
-            self._feed(lambda *block: count_ranks(*block, positives), axis, of_item)
+            self._compare(positives, of_item)
         else:
-            histogram = Histogram(positives, self.shape[0] * self.shape[1])
-            self._feed(histogram.add, axis, of_item)
-            histogram.finish()
+            self._count(Histogram.of(positives, self.shape[0] * self.shape[1]), axis, of_item)
         return Ranks(
             order if isinstance(sorting, slice) else sorting, positives.above, positives.tied
         )
 
-    def _feed(self, work: Callable[..., object], axis: int | None, priority: np.ndarray) -> None:
+    def _compare(self, positives: PositiveCells, priority: np.ndarray) -> None:
+        def compare(first: int, stop: int) -> None:
+            for start, block in self._blocks(self._axis, first, stop):
+                count_ranks(block, start, priority, positives)
+
+        self._spread(compare, self._axis)
+
+    def _count(self, histogram: Histogram, axis: int | None, priority: np.ndarray) -> None:
         """Read in memory order, and hand over blocks of queries. No two threads share one."""
 
-        def feed(first: int, last: int) -> None:
-            span = (first, last) if axis == self._axis else ()
-            room = np.empty(0, self._dtype)
-            for start, block in self._blocks(self._axis, *span):
-                if axis is None:
-                    work(block.reshape(1, -1), 0, priority)
-                elif axis == self._axis:
-                    work(block, start, priority)
-                else:
-                    size = (last - first) * len(block)
-                    room = room if len(room) else np.empty(size, self._dtype)
-                    transpose(block, first, turned := room[:size].reshape(-1, len(block)))
-                    work(turned, first, priority[start:])
+        def count(first: int, stop: int) -> None:
+            histogram.mark(first, stop)
+            if axis is None:
+                for _, block in self._blocks(self._axis):
+                    histogram.add(block.reshape(1, -1), 0, priority)
+            elif axis == self._axis:
+                for start, block in self._blocks(axis, first, stop):
+                    histogram.add(block, start, priority)
+            else:
+                for start, block in self._turned_blocks(first, stop):
+                    histogram.add(block, first, priority[start:])
+            histogram.finish(first, stop)
 
         if axis is None:
-            feed(0, 1)
+            count(0, 1)
         else:
-            self._spread(feed, axis)
+            self._spread(count, axis)
 
     @property
     def _width(self) -> int:
@@ -192,6 +196,15 @@ class Dense:
                 block[inside.queries(axis) - start, inside.items(axis)] = np.nan
             yield start, block
             release(self.matrix)
+
+    def _turned_blocks(self, first: int, stop: int) -> Blocks:
+        """For queries that lie across the memory order: each block's first item, and the block."""
+        room = np.empty(0, self._dtype)
+        for start, block in self._blocks(self._axis):
+            size = (stop - first) * len(block)
+            room = room if len(room) else np.empty(size, self._dtype)
+            transpose(block, first, turned := room[:size].reshape(-1, len(block)))
+            yield start, turned
 
     def _cells(self, images: slice, tags: slice) -> np.ndarray:
         cells = self.matrix

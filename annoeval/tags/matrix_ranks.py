@@ -1,21 +1,22 @@
 """Rank the true cells of a score matrix, its *positives*, without sorting the matrix.
 
 A block has a row for each query from `start` on, and NaN for a cell that is not ranked. `priority`
-has a number for each of its columns, and breaks ties; if it is empty, ties stay. Unsigned indices
-spare numba its test for negative ones.
+has a number for each of its columns, and breaks ties; if it is empty, ties stay.
+Unsigned indices spare numba its test for negative ones.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from annoeval.kernel import kernel
+from annoeval.ragged import offsets_from
 
 Array = np.ndarray
-_STEPS_PER_POSITIVE = 8
-_TILE = 1024
+_BINS_PER_POSITIVE = 6
+_MOST_BINS = 1 << 24  # For one query. Single precision counts no further.
+_TILE = 1024  # The cells that are counted at a time.
 _STRIP = 16
-_HUGE = 1e300
 
 
 class PositiveCells(NamedTuple):
@@ -56,151 +57,204 @@ def transpose(block: Array, first: int, turned: Array) -> None:
                 turned[query, np.uint64(strip * _STRIP + row)] = rows[row, np.uint64(first + query)]
 
 
-class Histogram:
-    """Ranks positives, sorted best first in each query, from blocks with any parts of queries.
+class _Scales(NamedTuple):
+    """For each query, the arguments of `_bin_of`, and where its bins start."""
 
-    The range of a query's positives is cut into equal steps, with one more above and one below.
-    Most cells are just counted in their step. One that shares it with a positive is bisected.
+    origin: Array
+    base: Array
+    slope: Array
+    last: Array
+    offsets: Array
+
+
+class _Levels(NamedTuple):
+    """Each query's distinct scores of positives, best first, and then NaN."""
+
+    scores: Array
+    first_positive: Array
+    bin_end: Array  # For the first level in a bin: the first one below that bin.
+    counts: Array  # Of the cells in bins with a level, those just above this one and those at it.
+
+
+class Histogram(NamedTuple):
+    """Ranks many positives a query, sorted best first, in one pass over the matrix.
+
+    Each query's scores are cut into many more bins than it has positives. A cell in a bin without
+    a positive is just counted there. Only the few others are compared with their bin's positives.
+    Call `mark`, then `add` for each block, then `finish`. Threads may do so for other queries.
     """
 
-    def __init__(self, positives: PositiveCells, length: int) -> None:
-        self._positives = positives
-        # For each query: its top, its steps to a unit of score, and the most positives in one step.
-        self._grid = np.zeros((len(positives.offsets) - 1, 3))
-        # Twice a step's count of cells. If it holds positives: twice the first one's index, plus 1.
-        wide = max(length, len(positives.scores)) >= 2**30
-        self._steps = np.zeros(_STEPS_PER_POSITIVE * len(positives.scores), "i8" if wide else "i4")
-        _mark_steps(positives, self._grid, self._steps)
+    positives: PositiveCells
+    scales: _Scales
+    levels: _Levels
+    # Twice a bin's count of cells. If it holds positives: twice its first level's index, plus 1.
+    bins: Array
+
+    @classmethod
+    def of(cls, positives: PositiveCells, cell_count: int) -> "Histogram":
+        support, score_type = np.diff(positives.offsets), positives.scores.dtype
+        # Of all ways to share out the bins, this one leaves the fewest cells to compare.
+        shares = np.sqrt(support) / max(np.sqrt(support).sum(), 1)
+        sizes = np.clip(_BINS_PER_POSITIVE * support.sum() * shares, 4, _MOST_BINS).astype(int)
+        index = np.int32 if cell_count < 2**29 else np.int64
+        scales = _Scales(
+            origin=np.empty(len(sizes), score_type),
+            base=np.empty(len(sizes), np.int32),
+            slope=np.empty(len(sizes), np.float32),
+            last=(sizes - 1).astype(np.float32),
+            offsets=offsets_from(sizes),
+        )
+        most = len(positives.scores) + len(sizes)
+        levels = _Levels(
+            np.empty(most, score_type), *np.empty((2, most), index), np.empty((most, 2), index)
+        )
+        return cls(positives, scales, levels, np.empty(sizes.sum(), index))
+
+    def mark(self, first: int, stop: int) -> None:
+        _mark(self, first, stop)
 
     def add(self, block: Array, start: int, priority: Array) -> None:
-        scratch = np.empty(_TILE, block.dtype), *np.empty((2, _TILE), self._steps.dtype)
-        _bin_scores(block, start, priority, self._positives, self._grid, self._steps, scratch)
+        _add(self, block, start, priority, *np.empty((2, _TILE), self.bins.dtype))
 
-    def finish(self) -> None:
-        _sum_steps(self._positives, self._grid, self._steps)
+    def finish(self, first: int, stop: int) -> None:
+        _finish(self, first, stop)
 
 
-def _step_of(score: Any, top: float, scale: float, count: int) -> Any:
-    """NaN goes in the last step."""
-    return np.int32(np.fmax(np.fmin((top - score) * scale + 1.0, count - 1.0), 0.0))
+def _log_bits(distance: float) -> np.int32:
+    """A float's bits rise about as its logarithm does. NaN counts as 0."""
+    return np.float32(distance if distance > 0 else 0).view(np.int32)
+
+
+def _bin_of(score: float, origin: float, base: int, slope: float, last: float) -> np.int32:
+    """It never falls as the score rises. Only speed depends on the other arguments."""
+    place = np.float32(np.int32(_log_bits(score - origin) - base)) * slope + np.float32(1.5)
+    return np.int32(min(max(place, np.float32(0)), last))
+
+
+def _fit_scale(scales: _Scales, query: int, scores: Array) -> None:
+    """Bins are about even for logits, and finer towards 0 for probabilities, which crowd there."""
+    top, stop = 0, len(scores)
+    while top < stop and np.isinf(scores[top]):
+        top += 1
+    while top < stop and np.isinf(scores[stop - 1]):
+        stop -= 1
+    highest = lowest = low = 0.0
+    if top < stop:
+        highest, lowest, low = scores[top], scores[stop - 1], scores[stop - 1 - (stop - top) // 16]
+    spread = (low - lowest) or (highest - lowest) or abs(lowest) or 1.0
+    scales.origin[query] = lowest - spread
+    scales.base[query] = _log_bits(lowest - scales.origin[query])
+    extent = _log_bits(highest - scales.origin[query]) - scales.base[query]
+    scales.slope[query] = (scales.last[query] - 2.5) / max(extent, 1)
 
 
 @kernel
-def _mark_steps(positives: PositiveCells, grid: Array, all_steps: Array) -> None:
-    for query in range(len(grid)):
-        first, stop = positives.offsets[query], positives.offsets[query + 1]
-        steps = all_steps[_STEPS_PER_POSITIVE * first : _STEPS_PER_POSITIVE * stop]
-        top, bottom = -_HUGE, _HUGE
-        for score in positives.scores[first:stop]:
-            if abs(score) < _HUGE:
-                top, bottom = max(top, np.float64(score)), min(bottom, np.float64(score))
-        scale = (len(steps) - 3) / max(top - bottom, 1e-200)
-        most = 0
-        for positive in range(first, stop):
-            step = _step_of(positives.scores[positive], top, scale, len(steps))
-            steps[step] = steps[step] or 2 * positive + 1
-            most = max(most, positive + 1 - (steps[step] >> 1))
-        grid[query, 0], grid[query, 1], grid[query, 2] = top, scale, most
-
-
-@kernel
-def _bin_scores(
-    block: Array,
-    start: int,
-    priority: Array,
-    positives: PositiveCells,
-    grid: Array,
-    all_steps: Array,
-    scratch: tuple[Array, Array, Array],
-) -> None:
-    """A bisected cell counts in `above`, and perhaps `tied`, of the first positive not above it."""
-    aside, items, found = scratch
-    size = len(aside)
-    for row in range(block.shape[0]):
-        query = start + row
-        first, stop = positives.offsets[query], positives.offsets[query + 1]
-        if first == stop:
-            continue
-        steps = all_steps[_STEPS_PER_POSITIVE * first : _STEPS_PER_POSITIVE * stop]
-        top, scale, lowest = grid[query, 0], grid[query, 1], positives.scores[stop - 1]
-        span = min(np.int64(grid[query, 2]) + 1, stop - first)
-        for tile in range((block.shape[1] + size - 1) // size):
-            cells = block[row, tile * size : (tile + 1) * size]
-            for cell in range(len(cells)):  # By itself, this loop uses vector instructions.
-                found[cell] = _step_of(cells[cell], top, scale, len(steps))
-            for cell in range(len(cells)):
-                step = np.uint64(found[cell])
-                found[cell] = held = steps[step]
-                steps[step] = held + 2 * (~held & 1)
-            shared = 0
-            for cell in range(len(cells)):
-                items[np.uint64(shared)] = cell
-                shared += found[cell] & 1
-            kept = 0
-            for cell in range(shared):
-                item, to = np.uint64(items[cell]), np.uint64(kept)
-                aside[to], items[to], found[to] = (
-                    cells[item],
-                    item,
-                    min(found[item] >> 1, stop - span),
-                )
-                kept += cells[item] >= lowest
-            _bisect(positives.scores, span, aside, kept, found)
-            if not len(priority):
-                for cell in range(kept):
-                    at = np.uint64(found[cell])
-                    positives.tied[at] += positives.scores[at] == aside[cell]
-                    positives.above[at] += 1
+def _mark(histogram: Histogram, first: int, stop: int) -> None:
+    positives, scales, levels, bins = histogram
+    for query in range(first, stop):
+        start, end = positives.offsets[query], positives.offsets[query + 1]
+        _fit_scale(scales, query, positives.scores[start:end])
+        scale = scales.origin[query], scales.base[query], scales.slope[query], scales.last[query]
+        own = bins[scales.offsets[query] : scales.offsets[query + 1]]
+        for at in range(len(own)):
+            own[at] = 0
+        level = leader = start + query
+        previous = -1
+        for positive in range(start, end):
+            score = positives.scores[positive]
+            if positive > start and score == positives.scores[positive - 1]:
                 continue
-            for cell in range(kept):
-                positive = found[cell]
-                if positives.scores[positive] == aside[cell]:
-                    positive = _first_behind(
-                        positives, positive, stop, priority[tile * size + items[cell]]
-                    )
-                if positive < stop:
-                    positives.above[positive] += 1
+            levels.scores[level], levels.first_positive[level] = score, positive
+            levels.counts[level, 0] = levels.counts[level, 1] = 0
+            at = _bin_of(score, *scale)
+            leader = leader if at == previous else level
+            own[at], levels.bin_end[leader] = 2 * leader + 1, level + 1
+            level, previous = level + 1, at
+        levels.scores[level], levels.first_positive[level] = np.nan, end
 
 
 @kernel
-def _sum_steps(positives: PositiveCells, grid: Array, all_steps: Array) -> None:
-    """Turn the counts between positives into each positive's place."""
-    for query in range(len(grid)):
-        first, stop = positives.offsets[query], positives.offsets[query + 1]
-        steps = all_steps[_STEPS_PER_POSITIVE * first : _STEPS_PER_POSITIVE * stop]
-        passed, tied, bisected = 0, 1, 0
-        for step in range(len(steps)):
-            passed += 0 if steps[step] & 1 else steps[step] >> 1
-            steps[step] = passed
-        for positive in range(first, stop):
-            bisected += positives.above[positive]
-            tied = (
-                positives.tied[positive] or tied
-            )  # Equal positives are all counted at the first of them.
-            step = _step_of(positives.scores[positive], grid[query, 0], grid[query, 1], len(steps))
-            positives.above[positive], positives.tied[positive] = (
-                steps[step] + bisected - tied,
-                tied,
-            )
+def _add(
+    histogram: Histogram, block: Array, start: int, priority: Array, found: Array, undecided: Array
+) -> None:
+    """Whether a cell's bin holds a positive cannot be predicted, so no loop branches on it."""
+    _, scales, _, bins = histogram
+    for query in range(start, start + len(block)):
+        scale = scales.origin[query], scales.base[query], scales.slope[query], scales.last[query]
+        own = bins[scales.offsets[query] : scales.offsets[query + 1]]
+        for left in range(0, block.shape[1], len(found)):
+            cells = block[query - start, left : left + len(found)]
+            for cell in range(len(cells)):  # By itself, this loop uses vector instructions.
+                found[cell] = _bin_of(cells[cell], *scale)
+            for cell in range(len(cells)):
+                at = np.uint64(found[cell])
+                found[cell] = held = own[at]
+                own[at] = held + 2 * (~held & 1)
+            count = 0
+            for cell in range(len(cells)):
+                undecided[np.uint64(count)] = cell
+                count += found[cell] & 1
+            _compare(histogram, cells, priority[left:], found, undecided[:count])
 
 
-def _bisect(positives: Array, span: Any, scores: Array, count: int, found: Array) -> None:
-    """Search `span` positives from each of `found`, in step and without branches: loads overlap."""
-    while span > 1:
-        half = span // 2
-        for cell in range(count):
-            at = found[cell]
-            found[cell] = at + half * (positives[np.uint64(at + half - 1)] > scores[cell])
-        span -= half
+def _compare(
+    histogram: Histogram, cells: Array, priority: Array, found: Array, undecided: Array
+) -> None:
+    """Count each undecided cell at the first level that is not above it."""
+    positives, _, levels, _ = histogram
+    for at in range(len(undecided)):
+        cell = np.uint64(undecided[at])
+        if np.isnan(cells[cell]):
+            continue
+        level = _level_of(levels, np.uint64(found[cell] >> 1), cells[cell])
+        is_tied = levels.scores[level] == cells[cell]
+        levels.counts[level, np.uint64(is_tied)] += 1
+        if len(priority) and is_tied:
+            start, end = levels.first_positive[level], levels.first_positive[level + np.uint64(1)]
+            beaten = _first_after(positives.priority, start, end, priority[cell])
+            if beaten < end:
+                positives.above[beaten] += 1
 
 
-def _first_behind(positives: PositiveCells, low: int, high: int, priority: int) -> int:
-    """The first positive from `low` on that does not beat a cell with `low`'s score."""
-    score = positives.scores[low]
+def _level_of(levels: _Levels, leader: np.uint64, score: float) -> np.uint64:
+    """`leader` is the first level of the score's bin. Few bins have more than two."""
+    level = leader + np.uint64(levels.scores[leader] > score)
+    level += np.uint64(levels.scores[level] > score)
+    if levels.scores[level] > score:
+        end = np.uint64(levels.bin_end[leader])
+        while level < end:
+            middle = (level + end) >> np.uint64(1)
+            is_above = levels.scores[middle] > score
+            level, end = (middle + np.uint64(1), end) if is_above else (level, middle)
+    return level
+
+
+def _first_after(priorities: Array, low: int, high: int, priority: int) -> int:
     while low < high:
         middle = (low + high) // 2
-        if positives.scores[middle] == score and positives.priority[middle] < priority:
-            low = middle + 1
-        else:
-            high = middle
+        low, high = (low, middle) if priorities[middle] > priority else (middle + 1, high)
     return low
+
+
+@kernel
+def _finish(histogram: Histogram, first: int, stop: int) -> None:
+    """Add up the counts from the top, which gives each positive's place."""
+    positives, scales, levels, bins = histogram
+    for query in range(first, stop):
+        scale = scales.origin[query], scales.base[query], scales.slope[query], scales.last[query]
+        own = bins[scales.offsets[query] : scales.offsets[query + 1]]
+        counted = 0
+        for at in range(len(own) - 1, -1, -1):
+            held = own[np.uint64(at)]
+            counted += (held >> 1) * (~held & 1)
+            own[np.uint64(at)] = counted
+        level, compared = positives.offsets[query] + query, 0
+        while not np.isnan(levels.scores[level]):
+            compared += levels.counts[level, 0]
+            above = compared + own[_bin_of(levels.scores[level], *scale)]
+            tied = levels.counts[level, 1]
+            for positive in range(levels.first_positive[level], levels.first_positive[level + 1]):
+                above += positives.above[positive]  # The tied cells that beat it by priority.
+                positives.above[positive] = above
+                positives.tied[positive] = 1 if len(positives.priority) else tied
+            level, compared = level + 1, compared + tied
