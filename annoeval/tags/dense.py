@@ -88,10 +88,11 @@ class Dense:
         return np.concatenate(counts)
 
     def parts(
-        self, axis: int, threshold: float = -np.inf, k: int | None = None
+        self, axis: int, threshold: float | np.ndarray = -np.inf, k: int | None = None
     ) -> Iterator[Entries]:
+        of_tag = np.full(self.shape[1], threshold, self._dtype)[: self._width]
         for start, block in self._blocks(axis):
-            lowest = np.full((len(block), 1), threshold, self._dtype)
+            lowest = of_tag if axis == 0 else of_tag[start : start + len(block), None]
             if k and k < block.shape[1]:  # Negated, so that NaN counts as lowest.
                 lowest = np.fmax(lowest, -np.partition(-block, k - 1, axis=1)[:, k - 1 : k])
             block, kept = (block, block >= lowest) if axis == 0 else (block.T, (block >= lowest).T)

@@ -117,10 +117,14 @@ class Entries:
         return np.bincount(self.rows[self.values >= threshold], minlength=self.shape[0])
 
     def parts(
-        self, axis: int, threshold: float = -np.inf, k: int | None = None
+        self, axis: int, threshold: float | np.ndarray = -np.inf, k: int | None = None
     ) -> Iterator["Entries"]:
-        """By whole queries: the cells that reach the threshold, or at least their best `k`."""
-        yield self[self.values >= threshold]
+        """By whole queries: the cells that reach the threshold, or at least their best `k`.
+
+        `threshold` is one number, or one for each tag.
+        """
+        lowest = threshold[self.columns] if isinstance(threshold, np.ndarray) else threshold
+        yield self[self.values >= lowest]
 
     def ranked(self, axis: int | None, priority: np.ndarray | None) -> Ranks:
         """Every cell's place, in order of query and then of rank."""

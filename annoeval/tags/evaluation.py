@@ -404,11 +404,9 @@ class Evaluation:
     def _weighted_map(self, metric: TagMetric, weights: np.ndarray) -> np.ndarray:
         truth, axis = self._relevant(metric), _AXES[metric.per]
         rules = self._priority(metric.ties, axis), metric.ties == "grouped"
-        parts = self._ranked_scores(metric).parts(axis or 0)
-        sums: Any = sum(
-            precision_sums(part, truth, axis, *rules, weights)
-            for part in (parts if axis else [stacked(list(parts), truth.shape)])
-        )
+        scores, ranks = self._ranked_scores(metric), self._ranks_of(metric, axis)
+        positives = replace(truth, values=self._true_scores(metric))
+        sums = precision_sums(scores, positives, ranks, axis, *rules, weights)
         support = self._tally(truth, 1, weights)
         if axis:
             sums, support = sums[:, self.in_vocabulary], support[:, :-1]

@@ -3,18 +3,23 @@
 `weights` has a row for each image and a column for each draw, and comes from `by_image`.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from annoeval.kernel import kernel
-from annoeval.kernel.threads import cores, in_chunks
-from annoeval.tags.entries import Entries, changes
+from annoeval.kernel.threads import in_chunks
+from annoeval.ragged import offsets_from
+from annoeval.tags.dense import Dense
+from annoeval.tags.entries import Entries, Ranks, changes
 from annoeval.tags.ranking import expected_precisions, grouped_precisions
 
 Array = np.ndarray
 # Cells times draws. More take longer in Python than loading a kernel does.
 MOST_INTERPRETED = 2_500
+_MOST_COUNTS = 1 << 18  # Draws times levels in one batch, so that they stay in the cache.
+_ABOVE, _AT = 0, 1
 
 
 def by_image(weights: Array) -> Array:
@@ -38,103 +43,136 @@ def _spread(images: Array, slots: Array, amounts: Array, weights: Array, sums: A
             sums[slot, draw] += amount * weights[image, draw]
 
 
-class _Ranking(NamedTuple):
-    """The cells in order of query and rank, and the tie groups that hold a relevant one."""
+class _Levels(NamedTuple):
+    """The tie groups that hold a relevant cell, in order of query and rank, with weights of 1."""
 
-    images: Array
-    relevant: Array
-    queries: Array
-    query_starts: Array
-    starts: Array
-    stops: Array
+    offsets: Array  # Where each query's start.
+    scores: Array
+    priority: Array
+    above: Array
+    tied: Array
+    hits: Array
+
+    @classmethod
+    def of(cls, positives: Entries, ranks: Ranks, axis: int | None, priority: Array) -> "_Levels":
+        queries = positives.queries(axis)[ranks.cells]
+        order = np.lexsort((ranks.above, queries))
+        starts = np.flatnonzero(changes(queries[order]) | changes(ranks.above[order]))
+        first = order[starts]
+        cells = positives[ranks.cells[first]]
+        return cls(
+            offsets_from(cells.counts(axis)),
+            cells.values.astype(float),
+            priority[cells.rows],
+            ranks.above[first],
+            ranks.tied[first],
+            np.diff(starts, append=len(order)),
+        )
+
+    def lowest(self) -> Array:
+        """For each query, the score under which a cell passes no relevant one."""
+        last = np.append(self.scores, np.inf)[self.offsets[1:] - 1]
+        return np.where(np.diff(self.offsets) > 0, last, np.inf)
+
+
+class _Changes(NamedTuple):
+    """An entry for each weight that is not 1."""
+
+    draws: Array
+    amounts: Array  # The weight minus 1.
+    priority: Array  # The image's.
 
 
 def precision_sums(
-    scores: Entries,
-    truth: Entries,
+    scores: Dense | Entries,
+    positives: Entries,
+    ranks: Ranks,
     axis: int | None,
     priority: Array | None,
     grouped: bool,
     weights: Array,
 ) -> Array:
-    """AP's numerator for each draw and query. The scores are sorted only once."""
-    order = scores.best_first(axis, priority)
-    queries, images = scores.queries(axis)[order], scores.rows[order]
-    relevant = np.isin(scores.keys, truth.keys)[order]
-    bounds = np.arange(len(order) + 1)
-    if priority is None:
-        bounds = bounds[np.append(changes(queries) | changes(scores.values[order]), True)]
-    groups = np.unique(np.searchsorted(bounds, np.flatnonzero(relevant), "right"))
-    starts, stops = bounds[groups - 1], bounds[groups]
-    ranking = _Ranking(
-        images, relevant, queries[starts], np.searchsorted(queries, queries[starts]), starts, stops
-    )
-    in_a_query = np.bincount(images, minlength=len(weights)).clip(max=1 if axis else len(images))
-    harmonic = np.append(0, np.cumsum(1 / np.arange(1, (in_a_query @ weights).max() + 1)))
-    run_length = int(np.iinfo(weights.dtype).max // max(weights.max(), 1))
-    sums = np.zeros((weights.shape[1], scores.query_count(axis)))
-    run = _walk.python if len(order) * len(sums) <= MOST_INTERPRETED else _walk
+    """AP's numerator for each draw and query. `positives` are the relevant cells, with scores.
 
-    def work(start: int, stop: int) -> None:
-        mine = np.ascontiguousarray(weights[:, start:stop])
-        out = np.zeros((sums.shape[1], stop - start))
-        scratch = np.zeros_like(mine[0]), *np.zeros((4, stop - start), np.int32)
-        run(ranking, mine, run_length, harmonic, grouped, scratch, out)
-        sums[start:stop] = out.T
+    Nothing is sorted. It starts from the `ranks` that the positives have with weights of 1, and
+    reads only the images with another weight. The jackknife thus reads each image once.
+    """
+    of_image = np.zeros(len(weights), np.int64) if priority is None else priority
+    levels = _Levels.of(positives, ranks, axis, of_image)
+    lowest = levels.lowest() if axis else levels.lowest()[0]
+    deepest = int((levels.above + levels.tied).max(initial=0)) * int(weights.max())
+    harmonic = np.append(0, np.cumsum(1 / np.arange(1, deepest + 1)))
+    sums = np.zeros((weights.shape[1], positives.query_count(axis)))
+    small = scores.shape[0] * scores.shape[1] * len(sums) <= MOST_INTERPRETED
+    count, walk = (_count.python, _walk.python) if small else (_count, _walk)
 
-    in_chunks(work, len(sums), max(len(sums) // cores(), 100))
+    def tally(parts: Iterable[Entries], changed: _Changes, draws: int) -> Array:
+        counts = np.zeros((draws, len(levels.scores), 2), np.int32)
+        for part in parts:
+            count(levels, changed, part.rows, part.queries(axis), part.values.astype(float), counts)
+        return counts
+
+    def work(first: int, last: int) -> None:
+        for start in range(first, last, step):
+            batch = slice(start, min(start + step, last))
+            own = weights[:, batch].T
+            draws, images = np.divmod(np.flatnonzero(own != 1), len(weights))
+            changed = _Changes(draws, own[draws, images].astype(np.int64) - 1, of_image[images])
+            cells = tally(scores.take(images).parts(0, lowest), changed, len(own))
+            hits = tally(positives.take(images).parts(0), changed, len(own))
+            walk(levels, cells, hits, harmonic, grouped, sums[batch])
+
+    step = max(_MOST_COUNTS // max(len(levels.scores), 1), 1)
+    in_chunks(work, len(sums), step)
     return sums
 
 
 @kernel
-def _walk(
-    ranking: _Ranking,
-    weights: Array,
-    run_length: int,
-    harmonic: Array,
-    grouped: bool,
-    scratch: tuple[Array, ...],
-    out: Array,
+def _count(
+    levels: _Levels, changed: _Changes, rows: Array, queries: Array, scores: Array, counts: Array
 ) -> None:
-    """Go down each ranking from group to group. `run_length` weights add up in their own type."""
-    partial, above, tied, hits_above, hits = scratch
-    done = 0
-    for group in range(len(ranking.starts)):
-        start, stop, query = ranking.starts[group], ranking.stops[group], ranking.queries[group]
-        if done <= ranking.query_starts[group]:
-            done = ranking.query_starts[group]
-            for draw in range(len(above)):
-                above[draw] = hits_above[draw] = 0
-        while done < start:
-            for cell in range(done, min(done + run_length, start)):
-                _add(partial, weights, ranking.images[cell])
-            done += run_length
-            for draw in range(len(above)):
-                above[draw] += partial[draw]
-                partial[draw] = 0
-        done = stop
-        for cell in range(start, stop):
-            _add(tied, weights, ranking.images[cell])
-            if ranking.relevant[cell]:
-                _add(hits, weights, ranking.images[cell])
-        for draw in range(len(above)):
-            higher, size, earlier, found = above[draw], tied[draw], hits_above[draw], hits[draw]
-            if grouped:
-                out[query, draw] += grouped_precisions(higher, size, earlier, found, size)
-                continue
-            reciprocals = harmonic[np.uint64(higher + size)] - harmonic[np.uint64(higher)]
-            if stop - start == 1:  # Copies of one image: the formula below, less its divisions.
-                out[query, draw] += size + (earlier - higher) * reciprocals
+    """Add each cell's change of weight at the first level that does not outrank it.
+
+    `counts[draw, level]` has the change in the cells just above the level, and in those at it.
+    """
+    for cell in range(len(rows)):
+        row, score = rows[cell], scores[cell]
+        priority = changed.priority[row]
+        level, stop = levels.offsets[queries[cell]], levels.offsets[queries[cell] + 1]
+        high = stop
+        while level < high:
+            middle = (level + high) // 2
+            other = levels.scores[middle]
+            if other > score or (other == score and levels.priority[middle] < priority):
+                level = middle + 1
             else:
-                out[query, draw] += expected_precisions(
-                    higher, size, earlier, found, size, reciprocals
-                )
-        for draw in range(len(above)):
-            above[draw] += tied[draw]
-            hits_above[draw] += hits[draw]
-            tied[draw] = hits[draw] = 0
+                high = middle
+        if level < stop:
+            ties = levels.scores[level] == score and levels.priority[level] == priority
+            counts[changed.draws[row], level, _AT if ties else _ABOVE] += changed.amounts[row]
 
 
-def _add(total: Array, weights: Array, image: int) -> None:
-    for draw in range(len(total)):
-        total[draw] += weights[image, draw]
+@kernel
+def _walk(
+    levels: _Levels, cells: Array, relevant: Array, harmonic: Array, grouped: bool, sums: Array
+) -> None:
+    """Go down each ranking, with the changes that `_count` found in all and in relevant cells."""
+    for draw in range(len(sums)):
+        for query in range(sums.shape[1]):
+            moved = hits_above = 0
+            total = 0.0
+            for level in range(levels.offsets[query], levels.offsets[query + 1]):
+                moved += cells[draw, level, _ABOVE]
+                above = levels.above[level] + moved
+                tied = levels.tied[level] + cells[draw, level, _AT]
+                hits = levels.hits[level] + relevant[draw, level, _AT]
+                if tied == 1:  # What both tie rules give, less their divisions.
+                    total += hits * (hits_above + 1) / (above + 1)
+                elif grouped:
+                    total += grouped_precisions(above, tied, hits_above, hits, tied)
+                else:
+                    reciprocals = harmonic[above + tied] - harmonic[above]
+                    total += expected_precisions(above, tied, hits_above, hits, tied, reciprocals)
+                moved += cells[draw, level, _AT]
+                hits_above += hits
+            sums[draw, query] = total

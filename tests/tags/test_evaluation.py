@@ -101,6 +101,7 @@ def test_a_matrix_with_gaps_agrees_with_lists(monkeypatch, ties):
 )
 def test_weights_are_copies_of_images(monkeypatch, ties, form, seed, heaviest):
     monkeypatch.setattr(weighted, "MOST_INTERPRETED", 0 if form is np.array else 10**6)
+    monkeypatch.setattr(weighted, "_MOST_COUNTS", 1 if seed == 2 else 10**6)
     scores, grades = generated(seed)
     weights = np.random.default_rng(0).integers(0, 3, (3, 37))
     weights[0, :3] = heaviest
