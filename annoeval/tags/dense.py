@@ -14,6 +14,7 @@ from annoeval.tags.entries import Entries, Ranks, stable_order
 from annoeval.tags.matrix_ranks import Histogram, PositiveCells, count_ranks, transpose
 
 BLOCK_CELLS = 1 << 22
+_BLOCK_ROWS = 14_000  # Of a narrow matrix, so that a block stays in the cache.
 # Up to this many cells, sorting with NumPy is quicker than loading a kernel, let alone compiling.
 MOST_SORTED = 100_000
 # Up to this many true cells a query, comparing with each beats bisecting among them.
@@ -183,7 +184,7 @@ class Dense:
         last = queries if last is None else last
         if axis == 0:  # Whole rows are read, even if only some columns are scored.
             length = self.matrix.shape[1]
-        step = max(BLOCK_CELLS // max(length, 1), 1)
+        step = min(max(BLOCK_CELLS // max(length, 1), 1), _BLOCK_ROWS)
         for start in range(first, last, step):
             span = slice(start, min(start + step, last))
             images, tags = (span, slice(None)) if axis == 0 else (slice(None), span)

@@ -14,9 +14,6 @@ import numpy as np
 
 from annoeval.ragged import offsets_from, row_numbers, take_rows
 
-# From this many cells a query, sorting query by query beats sorting all at once.
-_LONG_RANKING = 200
-
 
 class Ranks(NamedTuple):
     """Where the retrieved ones of some cells rank in their queries."""
@@ -61,14 +58,31 @@ class Entries:
         return 1 if axis is None else self.shape[axis]
 
     def counts(self, axis: int | None) -> np.ndarray:
-        """How many cells each query has."""
-        return np.bincount(self.queries(axis), minlength=self.query_count(axis))
+        """How many cells each query has. Do not write to it."""
+        if axis is None:
+            return np.array([len(self)])
+        return self._column_counts if axis else self._row_counts
+
+    @cached_property
+    def _row_counts(self) -> np.ndarray:
+        return np.bincount(self.rows, minlength=self.shape[0])
+
+    @cached_property
+    def _column_counts(self) -> np.ndarray:
+        return np.bincount(self.columns, minlength=self.shape[1])
 
     def is_binary(self) -> bool:
         return bool(((self.values == 0) | (self.values == 1)).all())
 
     def moved(self, places: np.ndarray, width: int) -> "Entries":
         """With column j at `places[j]`, in a table of this width. Those at -1 are dropped."""
+        if np.array_equal(places, np.arange(len(places))):
+            return Entries(
+                self.rows,
+                self.columns.astype(np.int64, copy=False),
+                self.values,
+                (self.shape[0], width),
+            )
         moved = Entries(self.rows, places[self.columns], self.values, (self.shape[0], width))
         return moved if (places >= 0).all() else moved[moved.columns >= 0]
 
@@ -106,7 +120,7 @@ class Entries:
         """As `scores_of`, for a few cells in any order. Only their rows are searched."""
         starts, stops = np.searchsorted(self.rows, [rows, rows + 1])
         asked = np.repeat(np.arange(len(rows)), stops - starts)
-        positions = starts[asked] + np.arange(len(asked)) - offsets_from(stops - starts)[asked]
+        positions = _positions(starts, stops)
         same = self.columns[positions] == columns[asked]
         found = np.full(len(rows), np.nan)
         found[asked[same]] = self.values[positions[same]]
@@ -139,16 +153,10 @@ class Entries:
         return Ranks(order, np.repeat(above[starts], sizes), np.repeat(sizes, sizes))
 
     def best_first(self, axis: int | None, priority: np.ndarray | None) -> np.ndarray:
-        queries, keys = self.queries(axis), -self.values
-        if len(self) < _LONG_RANKING * self.query_count(axis):
-            order = np.argsort(keys)
-            order = order[stable_order(queries[order])]
-        else:
-            order = stable_order(queries) if axis else np.arange(len(self))
-            for query in np.split(order, np.bincount(queries).cumsum()[:-1]):
-                query[:] = query[keys[query].argsort()]
+        queries = self.queries(axis)
+        order = _descending(queries, self.values)
         if priority is not None:
-            new = changes(keys[order]) | changes(queries[order])
+            new = changes(self.values[order]) | changes(queries[order])
             ties = np.flatnonzero(~new | np.roll(~new, -1))
             own = priority[self.items(axis)[order[ties]]]
             order[ties] = order[ties[np.argsort((new[ties].cumsum() << 33) + own)]]
@@ -162,6 +170,39 @@ class Entries:
         found = cells.find(self)[order]
         wanted = found >= 0
         return Ranks(found[wanted], above[wanted], tied[wanted])
+
+
+def _descending(queries: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The order by query and then from the highest score, several times faster than an argsort.
+
+    One plain sort does it, of words that hold the query, the score's leading bits and the position.
+    """
+    query_bits, position_bits = int(queries.max(initial=1)).bit_length(), len(scores).bit_length()
+    words = np.subtract(0, scores, dtype=np.float64).view(np.int64)  # This leaves no -0.
+    words ^= (words >> 63) | np.int64(-(2**63))  # Now they order as unsigned numbers.
+    words = words.view(np.uint64)
+    words >>= np.uint64(query_bits + position_bits)
+    words <<= np.uint64(position_bits)
+    words |= np.arange(len(scores), dtype=np.uint64)
+    words |= queries.view(np.uint64) << np.uint64(64 - query_bits)
+    words.sort()
+    order = words.view(np.int64) & ((1 << position_bits) - 1)
+    words >>= np.uint64(position_bits)
+    # Scores that differ only in their last bits may still be out of order.
+    alike = np.flatnonzero(words[1:] == words[:-1])
+    swapped = alike[scores[order[alike]] < scores[order[alike + 1]]]
+    if len(swapped):
+        runs = np.unique(words[swapped])
+        spans = words.searchsorted(runs), words.searchsorted(runs, "right")
+        again = _positions(*spans)
+        order[again] = order[again[np.lexsort((-scores[order[again]], words[again]))]]
+    return order
+
+
+def _positions(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Every position from each start to its stop."""
+    lengths = stops - starts
+    return np.repeat(starts - offsets_from(lengths)[:-1], lengths) + np.arange(lengths.sum())
 
 
 def stable_order(queries: np.ndarray) -> np.ndarray:

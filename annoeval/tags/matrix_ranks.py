@@ -17,6 +17,7 @@ _BINS_PER_POSITIVE = 6
 _MOST_BINS = 1 << 24  # For one query. Single precision counts no further.
 _TILE = 1024  # The cells that are counted at a time.
 _STRIP = 16
+_LINE = 16  # The bins in a line of the processor's cache.
 
 
 class PositiveCells(NamedTuple):
@@ -178,10 +179,13 @@ def _add(
     histogram: Histogram, block: Array, start: int, priority: Array, found: Array, undecided: Array
 ) -> None:
     """Whether a cell's bin holds a positive cannot be predicted, so no loop branches on it."""
-    _, scales, _, bins = histogram
+    positives, scales, levels, bins = histogram
     for query in range(start, start + len(block)):
         scale = scales.origin[query], scales.base[query], scales.slope[query], scales.last[query]
         own = bins[scales.offsets[query] : scales.offsets[query + 1]]
+        if len(own) < _LINE * block.shape[1]:
+            first, stop = positives.offsets[query] + query, positives.offsets[query + 1] + query
+            found[0] = _preload(own, levels, first, stop)
         for left in range(0, block.shape[1], len(found)):
             cells = block[query - start, left : left + len(found)]
             for cell in range(len(cells)):  # By itself, this loop uses vector instructions.
@@ -195,6 +199,19 @@ def _add(
                 undecided[np.uint64(count)] = cell
                 count += found[cell] & 1
             _compare(histogram, cells, priority[left:], found, undecided[:count])
+
+
+def _preload(bins: Array, levels: _Levels, first: int, stop: int) -> int:
+    """Read a query's tables into the cache, which is far quicker in order than at random.
+
+    The sum means nothing. It is stored so that the compiler keeps the reads.
+    """
+    total = 0
+    for at in range(0, len(bins), _LINE):
+        total += bins[np.uint64(at)] & 1
+    for level in range(first, stop, _LINE // 2):
+        total += levels.counts[np.uint64(level), 0] & (levels.scores[np.uint64(level)] > 0)
+    return total
 
 
 def _compare(

@@ -75,6 +75,11 @@ class TagMetric:
     empty: str = ""
     beta: float = 1.0
 
+    @property
+    def axis(self) -> int | None:
+        """That of its queries: 0 for images, 1 for tags, and None for one query of all cells."""
+        return {"image": 0, "tag": 1, "all": None}[self.per]
+
     def __str__(self) -> str:
         shown = [
             f"{key}={getattr(self, key)}"

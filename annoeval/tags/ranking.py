@@ -32,8 +32,7 @@ class TieGroups(NamedTuple):
 
     @classmethod
     def of(cls, truth: Entries, axis: int | None, ranks: Ranks) -> "TieGroups":
-        all_queries = truth.queries(axis)
-        queries, above, tied = all_queries[ranks.cells], ranks.above, ranks.tied
+        queries, above, tied = truth.queries(axis)[ranks.cells], ranks.above, ranks.tied
         keys = queries * (above.max(initial=0) + 1)
         keys += above
         if (keys[1:] < keys[:-1]).any():
@@ -44,8 +43,7 @@ class TieGroups(NamedTuple):
         if len(starts) < len(keys):
             queries, above, tied = queries[starts], above[starts], tied[starts]
         hits_above = starts - starts[run_starts(changes(queries))]
-        support = np.bincount(all_queries, minlength=truth.query_count(axis))
-        return cls(queries, above, tied, hits_above, hits, support)
+        return cls(queries, above, tied, hits_above, hits, truth.counts(axis))
 
     @classmethod
     def of_scores(
@@ -172,7 +170,7 @@ def ndcg(truth: Entries, axis: int | None, ranks: Ranks, metric: TagMetric) -> n
     if metric.gain == "exp" and truth.values.max(initial=0) > _HIGHEST_EXPONENT:
         raise InputError(f"gain=exp takes grades up to {_HIGHEST_EXPONENT}: use the linear gain")
     gains = truth.values if metric.gain == "linear" else np.exp2(truth.values) - 1
-    support = np.bincount(queries, minlength=count)
+    support = truth.counts(axis)
     depth = max((ranks.above + ranks.tied).max(initial=1), support.max(initial=1))
     depth = min(depth, metric.k or depth)
     top = np.arange(1, depth + 1)

@@ -1,6 +1,7 @@
 """`score_tags`: from predictions and truth to a result with its notes and tables."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from annoeval.backports import Unpack
 from annoeval.errors import InputError
+from annoeval.kernel.threads import in_chunks
 from annoeval.options import TagOptions
 from annoeval.reading import reports_inputs
 from annoeval.result import Result
@@ -20,6 +22,7 @@ from annoeval.tags.protocols import PROTOCOLS, Names, Protocol, find_protocol
 from annoeval.tags.signature import Fingerprint, signature
 
 _PROBABLE = 0.5  # The protocols' threshold for probabilities.
+_LEAST_THREADED = 50_000  # True cells.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,13 +127,30 @@ def _threshold_setting(
     return _PROBABLE if evaluation.threshold is None else evaluation.threshold
 
 
+def _score_side_by_side(evaluation: Evaluation, metrics: list[TagMetric]) -> None:
+    """The means over images share no ranking with the other metrics. The evaluation keeps all."""
+    if len(evaluation.truth) < _LEAST_THREADED:
+        return
+    evaluation.relevant_scores(metrics[0])  # Both sides need these.
+    jobs: list[Callable[[], object]] = [
+        lambda: [evaluation.score(metric) for metric in metrics if metric.per != "image"],
+        lambda: [evaluation.score(metric) for metric in metrics if metric.per == "image"],
+        lambda: _fingerprint(evaluation),
+    ]
+    in_chunks(lambda first, stop: [job() for job in jobs[first:stop]], len(jobs), 1)
+
+
+def _fingerprint(evaluation: Evaluation) -> Fingerprint:
+    return evaluation.keep("fingerprint", lambda: Fingerprint.of(evaluation))
+
+
 def result_of(
     evaluation: Evaluation, names: Names | None = None, data: Fingerprint | None = None
 ) -> Result:
     """`data` is for an evaluation that stands for images which it does not hold."""
     metrics = find_metrics(evaluation, names)
     resolved = list(map(evaluation.resolve, metrics))
-    evaluation.prefetch(metrics)
+    _score_side_by_side(evaluation, metrics)
     scores: dict[str, float | None] = {}
     undefined: dict[str, str] = {}
     tables: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
@@ -158,7 +178,7 @@ def result_of(
     tags = evaluation.tags
     if not evaluation.in_vocabulary.all():
         tags = [tags[column] for column in np.flatnonzero(evaluation.in_vocabulary).tolist()]
-    data = data or Fingerprint.of(evaluation)
+    data = data or _fingerprint(evaluation)
     return TagResult(
         scores=scores,
         count=data.images,

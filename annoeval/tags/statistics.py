@@ -1,17 +1,26 @@
-"""An evaluation and its metrics as a `Statistics`. `annoeval.statistics` says what that does."""
+"""Slices and resamples of an evaluation, as `annoeval.statistics` describes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from annoeval.records import ImageId
 from annoeval.result import Result
 from annoeval.statistics import Rows
+from annoeval.tags import counting
+from annoeval.tags.dense import Dense
 from annoeval.tags.evaluation import Evaluation
-from annoeval.tags.names import TagMetric
+from annoeval.tags.formulas import divide
+from annoeval.tags.names import COUNTING, TagMetric
 from annoeval.tags.scorer import result_of
-from annoeval.tags.totals import finish
+from annoeval.tags.totals import apply_empty, finish, median, statistics
+from annoeval.tags.weighted import by_image, precision_sums
+
+_WEIGHTED_CELLS = 1 << 22  # Draws times tags in one batch.
+_MOST_POOLED = 1 << 24  # Cells of one ranking. `precision_sums` has a table with a row for each.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +42,15 @@ class TagStatistics:
         return self.resampled(np.ones((1, len(self.image_ids)), np.int32))[0]
 
     def resampled(self, weights: np.ndarray) -> np.ndarray:
-        return self.evaluation.resampled(self.metrics, weights).T
+        """Means over images, counting metrics and plain MAP reuse one ranking for all draws.
+
+        The other metrics that rank images are computed afresh for each.
+        """
+        if weights.ndim != 2 or weights.shape[1] != len(self.image_ids) or weights.min() < 0:
+            raise ValueError("weights need a column for each image, and no negative count")
+        step = max(_WEIGHTED_CELLS // max(len(self.evaluation.tags), 1), 1)
+        batches = (weights[start : start + step] for start in range(0, len(weights), step))
+        return np.hstack([list(self._by_metric(batch)) for batch in batches]).T
 
     def additive_rows(self) -> Rows:
         """Only for means over images. docs/compare.md says why no other score is swapped."""
@@ -42,3 +59,50 @@ class TagStatistics:
 
     def pooled(self, totals: Rows) -> dict[str, np.ndarray]:
         return {name: finish(self.evaluation.resolve(name), rows) for name, rows in totals.items()}
+
+    def _by_metric(self, weights: np.ndarray) -> Iterator[ArrayLike]:
+        as_floats, turned = cache(lambda: weights.astype(float)), cache(lambda: by_image(weights))
+        evaluation, counts = self.evaluation, {}
+        for metric in map(evaluation.resolve, self.metrics):
+            if evaluation.lacks_threshold(metric):
+                yield np.full(len(weights), np.nan)
+            elif metric.per == "image" and metric.kind == "MedR":
+                yield [median(np.repeat(evaluation.values(metric), row)) for row in weights]
+            elif metric.per == "image":
+                yield finish(metric, as_floats() @ evaluation.image_statistics(metric))
+            elif metric.kind in COUNTING:
+                if (selection := counting.selection(metric)) not in counts:
+                    counts[selection] = counting.tag_counts(evaluation, metric, turned())
+                yield finish(metric, counts[selection])
+            elif _can_weigh(evaluation, metric):
+                yield finish(metric, _weighted_map(evaluation, metric, turned()))
+            else:
+                images = np.arange(len(self.image_ids))
+                yield [evaluation.take(np.repeat(images, row)).score(metric) for row in weights]
+
+
+def _can_weigh(evaluation: Evaluation, metric: TagMetric) -> bool:
+    scores = evaluation.scores
+    too_long = (
+        metric.per == "all" and isinstance(scores, Dense) and scores.matrix.size > _MOST_POOLED
+    )
+    return (metric.kind, metric.k, metric.interp) == ("MAP", None, "none") and not too_long
+
+
+def _weighted_map(evaluation: Evaluation, metric: TagMetric, weights: np.ndarray) -> np.ndarray:
+    truth, axis = evaluation.relevant(metric), metric.axis
+    sums = precision_sums(
+        evaluation.ranked_scores(metric),
+        replace(truth, values=evaluation.relevant_scores(metric)),
+        evaluation.ranks(metric, axis),
+        axis,
+        evaluation.priority(metric, axis),
+        metric.ties == "grouped",
+        weights,
+    )
+    support = counting.sum_by_tag(evaluation, truth, 1, weights)
+    if axis:
+        sums, support = sums[:, evaluation.in_vocabulary], support[:, :-1]
+    else:
+        support = support.sum(1, keepdims=True)
+    return statistics([apply_empty(metric, divide(sums, support), support)]).sum(-1)

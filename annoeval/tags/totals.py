@@ -41,7 +41,16 @@ def components(metric: TagMetric) -> list[TagMetric]:
 
 def statistics(values: list[np.ndarray]) -> np.ndarray:
     """For each component, every item's value and whether it counts."""
-    return np.stack([row for part in values for row in (np.nan_to_num(part), ~np.isnan(part))], -2)
+    rows = []
+    for part in values:
+        counts = ~np.isnan(part)
+        rows += [np.where(counts, part, 0), counts]
+    return np.stack(rows, -2)
+
+
+def median(ranks: np.ndarray) -> float:
+    counted = ranks[~np.isnan(ranks)]
+    return float(np.median(counted)) if len(counted) else np.nan
 
 
 def tag_values(metric: TagMetric, counts: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from annoeval.tags import (
     weighted,
 )
 from annoeval.tags.names import COUNTING
+from annoeval.tags.statistics import TagStatistics
 
 NAMES = (
     "P@3,R(over=min)@2,F1(of=means,over=listed)@4,F1(threshold=1),N+@2,F1(per=tag)@3,MAP,AP@3,"
@@ -106,8 +107,8 @@ def test_weights_are_copies_of_images(monkeypatch, ties, form, seed, heaviest):
     weights = np.random.default_rng(0).integers(0, 3, (3, 37))
     weights[0, :3] = heaviest
     evaluation = evaluate(form(scores), grades)
-    found = evaluation.resampled(metrics(ties), weights)
-    for column, row in zip(found.T, weights, strict=True):
+    found = TagStatistics(evaluation, metrics(ties)).resampled(weights)
+    for column, row in zip(found, weights, strict=True):
         copies = evaluate(form(np.repeat(scores, row, 0)), np.repeat(grades, row, 0))
         assert list(column) == scores_of(copies, ties)
 
@@ -136,7 +137,7 @@ def test_weights_with_ignored_labels_and_a_threshold_for_each_tag(options):
     options = {**options, "threshold": random.integers(0, 15, 21)}
     wanted = [*metrics(""), *parse_metrics("F1,F2(per=tag),Hamming,P(per=all,threshold=given)@2")]
     weights = random.integers(0, 3, (2, 37))
-    found = evaluate(scores, grades, **options).resampled(wanted, weights)
+    found = TagStatistics(evaluate(scores, grades, **options), wanted).resampled(weights).T
     for column, row in zip(found.T, weights, strict=True):
         copies = evaluate(np.repeat(scores, row, 0), np.repeat(grades, row, 0), **options)
         assert list(column) == pytest.approx(list(map(copies.score, wanted)), abs=1e-12)
