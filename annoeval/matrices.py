@@ -1,8 +1,9 @@
 """Go through a large matrix in blocks, be it in memory or memory-mapped."""
 
+import math
 import mmap
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from annoeval.kernel.threads import in_chunks
 
 _SCAN_CELLS = 1 << 18
 _FREELY_MAPPED = 1 << 27  # bytes
+_T = TypeVar("_T")
 
 
 def storage_axis(matrix: np.ndarray) -> int:
@@ -22,7 +24,7 @@ def release(matrix: np.ndarray) -> None:
 
     They stay in the system's file cache. A copy-on-write map would lose its edits, so it is left.
     """
-    owner: Any = matrix
+    owner = matrix
     while isinstance(owner.base, np.ndarray):
         owner = owner.base
     shared = getattr(owner, "mode", None) in ("r", "r+", "w+")
@@ -43,26 +45,46 @@ def pick_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return picked
 
 
-def _scan(matrix: np.ndarray, work: Callable[[int, np.ndarray], Any]) -> list[Any]:
+def true_positions(mask: np.ndarray) -> np.ndarray:
+    """`np.flatnonzero`, twice as fast on a mostly false mask, as it skips 8 cells at once."""
+    packed = np.packbits(mask, axis=None)
+    filled = np.flatnonzero(packed != 0)
+    if 2 * len(filled) > len(packed):
+        return np.flatnonzero(mask)
+    bits = np.flatnonzero(np.unpackbits(packed.take(filled)).view(bool))
+    return filled.take(bits >> 3) * 8 + (bits & 7)
+
+
+def rows_and_columns(positions: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    rows = positions // width  # Several times faster than `np.divmod`.
+    return rows, positions - rows * width
+
+
+def _scan(matrix: np.ndarray, work: Callable[[int, np.ndarray], _T]) -> list[_T]:
     """`work(first cell, block)` for blocks in memory order that fit the processor's cache."""
     lines = matrix.T if storage_axis(matrix) else matrix
     step = max(_SCAN_CELLS // lines.shape[1], 1)
-    starts = range(0, len(lines), step)
-    results: list[Any] = [None] * len(starts)
 
     def scan(first: int, last: int) -> None:
         for at in range(first, last):
-            results[at] = work(starts[at] * lines.shape[1], lines[starts[at] : starts[at] + step])
+            results[at] = work(at * step * lines.shape[1], lines[at * step : (at + 1) * step])
             if at % 16 == 15:
                 release(matrix)
 
-    in_chunks(scan, len(starts), 4)
-    return results
+    results: dict[int, _T] = {}
+    in_chunks(scan, math.ceil(len(lines) / step), 4)
+    return [results[at] for at in range(len(results))]
 
 
 def extremes(matrix: np.ndarray) -> tuple[float, float]:
     """The lowest and the highest value. NaN if any is."""
-    bounds = np.array(_scan(matrix, lambda _, block: (block.min(), block.max())))
+
+    def ends(_: int, block: np.ndarray) -> tuple[float, float]:
+        if block.dtype == np.float16:  # NumPy compares half precision slowly.
+            block = block.astype(np.float32)
+        return block.min(), block.max()
+
+    bounds = np.array(_scan(matrix, ends))
     return float(bounds.min()), float(bounds.max())
 
 
@@ -72,11 +94,8 @@ def cells_where(
     """The rows, columns and values (in float64) of the cells that pass, sorted by row."""
 
     def cells(first: int, block: np.ndarray) -> tuple[np.ndarray, ...]:
-        found = np.flatnonzero(test(block))
-        values = block.take(found).astype(np.float64)
-        found += first
-        lines = found // block.shape[1]
-        return lines, found - lines * block.shape[1], values
+        found = true_positions(test(block))
+        return *rows_and_columns(found + first, block.shape[1]), block.take(found).astype(float)
 
     lines, items, values = map(np.concatenate, zip(*_scan(matrix, cells), strict=True))
     if storage_axis(matrix) == 0:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 
 from annoeval.kernel.threads import cores, in_chunks
-from annoeval.matrices import pick_rows, release, storage_axis
+from annoeval.matrices import pick_rows, release, rows_and_columns, storage_axis, true_positions
 from annoeval.ragged import offsets_from
 from annoeval.tags.entries import Entries, Ranks, stable_order
 from annoeval.tags.matrix_ranks import Histogram, PositiveCells, count_ranks, transpose
@@ -89,18 +90,18 @@ class Dense:
         return np.concatenate(counts)
 
     def parts(
-        self, axis: int, threshold: float | np.ndarray = -np.inf, k: int | None = None
+        self, axis: Literal[0], threshold: float | np.ndarray = -np.inf, k: int | None = None
     ) -> Iterator[Entries]:
         of_tag = np.full(self.shape[1], threshold, self._dtype)[: self._width]
         for start, block in self._blocks(axis):
-            lowest = of_tag if axis == 0 else of_tag[start : start + len(block), None]
+            lowest = of_tag if np.ndim(threshold) else of_tag[:1, None]
             if k and k < block.shape[1]:  # Negated, so that NaN counts as lowest.
-                lowest = np.fmax(lowest, -np.partition(-block, k - 1, axis=1)[:, k - 1 : k])
-            block, kept = (block, block >= lowest) if axis == 0 else (block.T, (block >= lowest).T)
-            rows, columns = np.divmod(np.flatnonzero(kept), block.shape[1])
-            values = block[rows, columns]
-            (rows, columns)[axis][:] += start
-            yield Entries(rows, columns, values, self.shape)
+                negated = -block
+                negated.partition(k - 1, axis=1)
+                lowest = np.fmax(lowest, -negated[:, k - 1 : k])
+            found = true_positions(block >= lowest)
+            rows, columns = rows_and_columns(found, block.shape[1])
+            yield Entries(rows + start, columns, block.take(found), self.shape)
 
     def ranks_of(
         self, cells: Entries, axis: int | None, priority: np.ndarray | None, scores: np.ndarray

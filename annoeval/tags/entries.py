@@ -8,7 +8,7 @@ one, ties stay ties.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -131,9 +131,9 @@ class Entries:
         return np.bincount(self.rows[self.values >= threshold], minlength=self.shape[0])
 
     def parts(
-        self, axis: int, threshold: float | np.ndarray = -np.inf, k: int | None = None
+        self, axis: Literal[0], threshold: float | np.ndarray = -np.inf, k: int | None = None
     ) -> Iterator["Entries"]:
-        """By whole queries: the cells that reach the threshold, or at least their best `k`.
+        """By whole images: the cells that reach the threshold, or at least their best `k`.
 
         `threshold` is one number, or one for each tag.
         """

@@ -139,10 +139,14 @@ def _fit_scale(scales: _Scales, query: int, scores: Array) -> None:
         top += 1
     while top < stop and np.isinf(scores[stop - 1]):
         stop -= 1
-    highest = lowest = low = 0.0
+    highest = median = low = lowest = 0.0
     if top < stop:
-        highest, lowest, low = scores[top], scores[stop - 1], scores[stop - 1 - (stop - top) // 16]
-    spread = (low - lowest) or (highest - lowest) or abs(lowest) or 1.0
+        highest, median = scores[top], scores[(top + stop) // 2]
+        low, lowest = scores[stop - 1 - (stop - top) // 16], scores[stop - 1]
+    # The scale is logarithmic from an origin, which is the nearer the more the low scores crowd.
+    spread = 4 * (highest - lowest) or abs(lowest) or 1.0
+    if low > lowest:
+        spread = 4 * (low - lowest) ** 2 / (median - lowest)
     scales.origin[query] = lowest - spread
     scales.base[query] = _log_bits(lowest - scales.origin[query])
     extent = _log_bits(highest - scales.origin[query]) - scales.base[query]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from annoeval.errors import InputError
-from annoeval.tags.entries import Entries, Ranks, changes, run_starts
+from annoeval.tags.entries import Entries, Ranks, changes
 from annoeval.tags.formulas import divide
 from annoeval.tags.names import TagMetric
 
@@ -32,7 +32,7 @@ class TieGroups(NamedTuple):
 
     @classmethod
     def of(cls, truth: Entries, axis: int | None, ranks: Ranks) -> "TieGroups":
-        queries, above, tied = truth.queries(axis)[ranks.cells], ranks.above, ranks.tied
+        queries, above, tied = truth.queries(axis).take(ranks.cells), ranks.above, ranks.tied
         keys = queries * (above.max(initial=0) + 1)
         keys += above
         if (keys[1:] < keys[:-1]).any():
@@ -41,8 +41,9 @@ class TieGroups(NamedTuple):
         starts = np.flatnonzero(changes(keys))
         hits = np.diff(starts, append=len(keys))
         if len(starts) < len(keys):
-            queries, above, tied = queries[starts], above[starts], tied[starts]
-        hits_above = starts - starts[run_starts(changes(queries))]
+            queries, above, tied = queries.take(starts), above.take(starts), tied.take(starts)
+        firsts = np.flatnonzero(changes(queries))
+        hits_above = starts - np.repeat(starts[firsts], np.diff(firsts, append=len(starts)))
         return cls(queries, above, tied, hits_above, hits, truth.counts(axis))
 
     @classmethod
@@ -171,17 +172,19 @@ def ndcg(truth: Entries, axis: int | None, ranks: Ranks, metric: TagMetric) -> n
         raise InputError(f"gain=exp takes grades up to {_HIGHEST_EXPONENT}: use the linear gain")
     gains = truth.values if metric.gain == "linear" else np.exp2(truth.values) - 1
     support = truth.counts(axis)
-    depth = max((ranks.above + ranks.tied).max(initial=1), support.max(initial=1))
+    depth = max(ranks.above.max(initial=0) + ranks.tied.max(initial=1), support.max(initial=1))
     depth = min(depth, metric.k or depth)
     top = np.arange(1, depth + 1)
     discounts = 1 / np.log2(top + 1 if metric.discount == "usual" else np.maximum(top, 2))
     summed = np.append(0, discounts.cumsum())
 
     def gained(ranks: Ranks) -> np.ndarray:
-        within = np.flatnonzero(ranks.above < depth)
-        cells, above, tied = (part[within] for part in ranks)
-        mean = (summed[np.minimum(above + tied, depth)] - summed[above]) / tied
-        return np.bincount(queries[cells], gains[cells] * mean, count)
+        cells, above, tied = ranks
+        discount = summed.take(above + tied, mode="clip")
+        discount -= summed.take(above, mode="clip")
+        discount /= tied
+        discount *= gains.take(cells)
+        return np.bincount(queries.take(cells), discount, count)
 
     if len(gains) and gains.min() == gains.max():
         ideal = gains[0] * summed[np.minimum(support, depth)]

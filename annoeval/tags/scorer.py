@@ -9,7 +9,7 @@ import numpy as np
 
 from annoeval.backports import Unpack
 from annoeval.errors import InputError
-from annoeval.kernel.threads import in_chunks
+from annoeval.kernel.threads import side_by_side
 from annoeval.options import TagOptions
 from annoeval.reading import reports_inputs
 from annoeval.result import Result
@@ -137,7 +137,7 @@ def _score_side_by_side(evaluation: Evaluation, metrics: list[TagMetric]) -> Non
         lambda: [evaluation.score(metric) for metric in metrics if metric.per == "image"],
         lambda: _fingerprint(evaluation),
     ]
-    in_chunks(lambda first, stop: [job() for job in jobs[first:stop]], len(jobs), 1)
+    side_by_side(lambda job: job(), jobs)
 
 
 def _fingerprint(evaluation: Evaluation) -> Fingerprint:

@@ -173,3 +173,39 @@ def test_a_mapped_file_keeps_its_edits(tmp_path, monkeypatch):
         mapped = np.load(tmp_path / "scores.npy", mmap_mode=mode)
         mapped *= -1
         assert [evaluate(mapped, grades).score(metric) for metric in metrics("")] == expected
+
+
+SPREADS = {
+    "probabilities": lambda logits: 1 / (1 + np.exp(-8 * logits)),
+    "last bits": lambda logits: 1 + np.round(50 * logits) * 2.0**-52,
+    "tiny": lambda logits: logits * 1e-310,
+    "huge": lambda logits: logits * 3e307,
+    "signed zeros": np.round,
+    "filled with -inf": lambda logits: np.where(logits > 0, logits, -np.inf),
+    "filled with -1e9": lambda logits: np.where(logits > -1, logits, -1e9).astype(np.float32),
+    "constant": np.zeros_like,
+}
+
+
+@pytest.mark.parametrize("spread", SPREADS)
+@pytest.mark.parametrize("ties", ["expected", "first"])
+def test_ranks_are_those_of_plain_comparisons(monkeypatch, spread, ties):
+    random = np.random.default_rng(0)
+    scores = SPREADS[spread](random.normal(size=(400, 3)))
+    true = random.random(scores.shape) < [0.5, 0.1, 0.005]
+    expected = []
+    for row, tag in np.argwhere(true):
+        above, tied = scores[:, tag] > scores[row, tag], scores[:, tag] == scores[row, tag]
+        in_order = [above.sum() + tied[:row].sum(), 1]
+        expected.append(in_order if ties == "first" else [above.sum(), tied.sum()])
+    for _ in ("by sorting", "by the kernels"):
+        ranks = evaluate(scores, true).ranks(parse_metrics(f"MAP(ties={ties})")[0], 1)
+        assert np.column_stack(ranks[1:])[np.argsort(ranks.cells)].tolist() == expected
+        small_blocks(monkeypatch)
+
+
+@pytest.mark.parametrize("share", [0, 0.03, 0.5])
+def test_true_positions(share):
+    mask = np.random.default_rng(0).random((37, 21)) < share
+    for each in (mask, mask.T, mask[:, ::2]):
+        assert matrix.true_positions(each).tolist() == np.flatnonzero(each).tolist()
