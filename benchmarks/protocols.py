@@ -1,8 +1,7 @@
-"""Cases for the other protocols, and their generated inputs. Run as a module, it times a job."""
+"""Cases for the other protocols, and their generated inputs."""
 
 import json
 import sys
-import time
 from functools import partial
 
 import numpy as np
@@ -11,6 +10,16 @@ from benchmarks.case import Case, command, job
 from benchmarks.inputs import PURET, SCRATCH, made, tag_matrices
 
 NUS_WIDE = 107_859, 81
+# A process of its own, in which nothing but NumPy is imported before the clock starts.
+FIRST_CALL = """
+import sys, time, numpy
+scores, truth = map(numpy.load, sys.argv[1:])
+before_import = time.perf_counter()
+from annoeval import score_tags
+after_import = time.perf_counter()
+score_tags(scores, truth, ["MAP", "NDCG@5"])
+print("seconds=", time.perf_counter() - {start}, sep="")
+"""
 
 
 def write_json(name, make):
@@ -110,7 +119,7 @@ def dense(images=5000, regions=50, found=100):
             chosen = layout.integers(len(phrases) - 1, size=regions)[own]
             record = {"image_id": image}
             if predicted:
-                boxes = boxes + rng.integers(25, size=boxes.shape)
+                boxes = (boxes + rng.integers(-15, 16, boxes.shape)).clip(0)
                 chosen = chosen + rng.integers(2, size=count)
                 record["scores"] = rng.random(count).round(6).tolist()
             yield record | {"boxes": boxes.tolist(), "captions": [phrases[at] for at in chosen]}
@@ -129,23 +138,13 @@ def sklearn_protocol():
 
 def first_call(start):
     files = tag_matrices(*NUS_WIDE)
-    return Case(job(start, *files, module="protocols"), job("sklearn", *files), "scikit-learn")
-
-
-def time_first_call(start, *files):
-    """`start` is "before" or "after" annoeval's import. NumPy is imported already."""
-    scores, truth = map(np.load, files)
-    before = time.perf_counter()
-    from annoeval import score_tags
-
-    after = time.perf_counter()
-    score_tags(scores, truth, ["MAP", "NDCG@5"])
-    return time.perf_counter() - {"before": before, "after": after}[start]
+    ours = sys.executable, "-c", FIRST_CALL.format(start=start), *files
+    return Case(ours, job("sklearn", *files), "scikit-learn")
 
 
 CASES = {
-    "tags 107859x81, first call": partial(first_call, "after"),
-    "tags 107859x81, import and first call": partial(first_call, "before"),
+    "tags 107859x81, first call": partial(first_call, "after_import"),
+    "tags 107859x81, import and first call": partial(first_call, "before_import"),
     "tags 107859x81, sklearn protocol, command": sklearn_protocol,
     "completion, split 20000 images": split_completion,
     "completion, score 20000x291": score_completion,
@@ -154,6 +153,3 @@ CASES = {
     "retrieval from embeddings, command": embeddings,
     "dense, 5000 images of 100 boxes": dense,
 }
-
-if __name__ == "__main__":
-    print(f"seconds={time_first_call(*sys.argv[1:])}")

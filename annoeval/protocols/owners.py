@@ -2,16 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from annoeval.errors import InputError, option, option_name, some
+from annoeval.io.cells import ids_in
+from annoeval.io.choices import DEFAULTS
 from annoeval.io.files import name_of
+from annoeval.io.matrix import checked_names
+from annoeval.io.matrix_files import array_files
+from annoeval.io.names import FILE_NAMES, IMAGE_IDS
+from annoeval.io.read import Reader
+from annoeval.io.schema import Role, Schema
+from annoeval.io.table import Table
 from annoeval.io.tags import read_names
+from annoeval.io.text import Text
 from annoeval.protocols.similarities import Similarities, as_index
-from annoeval.records import TagMatrix, id_keys
+from annoeval.records import ImageId, TagMatrix, id_keys
+from annoeval.sources import CaptionSplit, NameList
 
+_OWNER = Role("owner", ("owner", "owners", *IMAGE_IDS, *FILE_NAMES))
+_SCHEMA = Schema("owners", "owners", None, (_OWNER,), ids=())
 _SAMPLED = 100
 # Rounding makes copies of a row differ, by less than this share of what other rows do.
 _COPY_GAP = 0.02
@@ -21,12 +33,18 @@ class Listed(NamedTuple):
     """Each caption's image, as the user gave it."""
 
     source: str
-    ids: Sequence[Any]
+    ids: Sequence[ImageId]
     numbered: bool = False  # They count the images from 0, whatever ids those have.
 
 
-def listed_owners(owners: Any, per_image: int | None, captions: int) -> Listed | None:
-    """From a list, a prepared split, or the number of captions that each image has."""
+def listed_owners(
+    owners: NameList | CaptionSplit | None, per_image: int | None, names: Sequence[ImageId]
+) -> Listed | None:
+    """From a list, a prepared split, or the number of captions that each image has.
+
+    `names` are those of the captions, or a range.
+    """
+    captions = len(names)
     if per_image is not None:
         source = option("captions-per-image", per_image)
         if owners is not None:
@@ -37,7 +55,7 @@ def listed_owners(owners: Any, per_image: int | None, captions: int) -> Listed |
     if owners is None:
         return None
     if not hasattr(owners, "as_captions"):
-        return Listed(name_of(owners, "owners"), read_names(owners, "owner", distinct=False))
+        return Listed(name_of(owners, "owners"), _read_owners(owners, names))
     split = owners.as_captions()
     counts = np.diff(split.offsets)
     each, rest = divmod(captions, len(split))
@@ -46,12 +64,40 @@ def listed_owners(owners: Any, per_image: int | None, captions: int) -> Listed |
     return Listed(split.source, np.repeat(split.ids, counts).tolist())
 
 
+def _read_owners(source: object, captions: Sequence[ImageId]) -> list[ImageId]:
+    """From a list, a file with one id a line, or a table with a row for each caption."""
+    if array_files(source):
+        return read_names(source, "owner", distinct=False)
+    reader = Reader(_SCHEMA, DEFAULTS)
+    document = reader.open(source, "")[0]
+    name, content = document.source, document.content
+    if isinstance(source, set) or not isinstance(content, list | Text | Table):
+        raise InputError(f"{name}: expected a list in the captions' order, or one owner a line")
+    if isinstance(content, Text) and not document.header:
+        if not content.is_table:
+            return checked_names([line for line in content.lines() if line.strip()], name, "owner")
+        table = content.table(content.separator, content.first_full_row(), header=False)
+    elif isinstance(content, list) and not (content and isinstance(content[0], dict)):
+        return checked_names(content, name, "owner")
+    else:
+        table = reader.table(document)
+    column = table.find(_OWNER.own) if len(table.names) > 1 else table.names[0]
+    if column is None:
+        raise table.error("no field is known to hold each caption's image", "Call it 'image_id'")
+    keys = list(id_keys(captions))
+    for other in table.names:
+        found = list(id_keys(table[other]))
+        if other != column and found != keys and set(found) == set(keys):
+            raise table.error(f"{other!r} lists the captions in another order", "Sort the rows")
+    return ids_in(table, column)
+
+
 def without_copies(scores: Similarities, listed: Listed) -> Similarities:
     """One row for each image, where there is one for each of its captions, as in VSE++."""
     images = scores.images
     if not images.positional or not len(images) == len(listed.ids) == len(scores.captions):
         return scores
-    firsts: dict[Any, int] = {}
+    firsts: dict[ImageId, int] = {}
     originals = [firsts.setdefault(key, row) for row, key in enumerate(id_keys(listed.ids))]
     if len(firsts) == len(images):
         return scores
@@ -67,7 +113,9 @@ def without_copies(scores: Similarities, listed: Listed) -> Similarities:
     return scores.with_rows(as_index(rows), [listed.ids[row] for row in rows])
 
 
-def find_owners(images: TagMatrix, captions: Sequence[Any], listed: Listed | None) -> np.ndarray:
+def find_owners(
+    images: TagMatrix, captions: Sequence[ImageId], listed: Listed | None
+) -> np.ndarray:
     """Each caption's row of `images`. `captions` are their names, or a range if they have none."""
     named = _from_names(images, captions)
     if listed is None:
@@ -90,7 +138,7 @@ def find_owners(images: TagMatrix, captions: Sequence[Any], listed: Listed | Non
     return rows
 
 
-def _from_names(images: TagMatrix, captions: Sequence[Any]) -> np.ndarray | None:
+def _from_names(images: TagMatrix, captions: Sequence[ImageId]) -> np.ndarray | None:
     """For captions that are named after their image, as `1.jpg` or as Flickr's `1.jpg#0`."""
     if isinstance(captions, range):
         return None
@@ -134,14 +182,14 @@ def _gaps(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.abs(rows - others).mean(axis=1)
 
 
-def _rows_of(ids: Sequence[Any], source: str, images: TagMatrix, captions: int) -> np.ndarray:
+def _rows_of(ids: Sequence[ImageId], source: str, images: TagMatrix, captions: int) -> np.ndarray:
     """Owners are the matrix's ids, row numbers, or ids in the rows' order."""
     keys = id_keys(ids)
     order = list(dict.fromkeys(keys))
     if (len(order), len(keys)) != (len(images), captions):
         raise InputError(
             f"{source} has {len(order):,} images and {len(keys):,} captions, but the scores are "
-            f"for {len(images):,} and {captions:,}. List one image for each caption, with no header"
+            f"for {len(images):,} and {captions:,}. List one image for each caption"
         )
     place = {key: row for row, key in enumerate(id_keys(images.ids))}
     if images.positional and place.keys() != set(order):

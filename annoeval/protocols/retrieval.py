@@ -95,12 +95,12 @@ def score_retrieval(
         )
     else:
         scores = read_embeddings(image_embeddings, caption_embeddings, cosine)
-    if listed := listed_owners(owners, captions_per_image, len(scores.captions)):
+    if caption_ids is not None:
+        scores = replace(scores, captions=_names(caption_ids, "caption", len(scores.captions)))
+    if listed := listed_owners(owners, captions_per_image, scores.captions):
         scores = without_copies(scores, listed)
     if image_ids is not None:
         scores = scores.with_rows(slice(None), _names(image_ids, "image", len(scores.images)))
-    if caption_ids is not None:
-        scores = replace(scores, captions=_names(caption_ids, "caption", len(scores.captions)))
     if i2t_positives is None and t2i_positives is None:
         return _by_owners(scores, find_owners(scores.images, scores.captions, listed), folds)
     if folds != 1:

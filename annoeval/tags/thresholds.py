@@ -1,17 +1,17 @@
 """The scale of a system's scores, and the thresholds that a user gives for them."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
-
-import numpy as np
 
 from annoeval.errors import InputError, some
-from annoeval.io.cells import is_number, listed, numbers
-from annoeval.io.files import Sheets, is_path, name_of, parse, read_bytes, suffix_of
-from annoeval.io.frames import frame_table
+from annoeval.io import names
+from annoeval.io.cells import ids_in, is_number, numbers
+from annoeval.io.choices import DEFAULTS
+from annoeval.io.read import Reader
+from annoeval.io.schema import Role, Schema
 from annoeval.io.table import Table
 from annoeval.io.text import Text
 from annoeval.tags.dense import Dense
@@ -19,6 +19,9 @@ from annoeval.tags.entries import Entries
 
 # How far rounding may push a probability past 0 or 1.
 _ROUNDING = 0.001
+_THRESHOLD = Role("threshold", ("threshold", "thresholds", "best_threshold", "cutoff"))
+# Only these names show a row to be the header. Any other, even `label`, may be a tag.
+_SCHEMA = Schema("thresholds", "threshold", None, (_THRESHOLD,), ids=())
 
 # One for all tags, one for each tag by name, or one for each column.
 Thresholds = float | dict[str, float] | list[float]
@@ -49,55 +52,61 @@ class Scale:
         return self.low >= -_ROUNDING and self.high <= 1 + _ROUNDING
 
 
-def read_thresholds(source: Any) -> Thresholds:
+def read_thresholds(source: object) -> Thresholds:
     """From a number, a mapping, a sequence, or a file that holds one of those or a table."""
-    name = name_of(source, "threshold")
-    if getattr(source, "ndim", None) == 0:  # An array or a tensor of one number.
-        source = source.item()
-    if _is_number(source):
-        return _finite(source, name)
-    content = source.to_dict() if hasattr(source, "iloc") and source.ndim == 1 else source
-    if is_path(content):
-        content = parse(read_bytes(content), name, suffix_of(content))
-    elif not isinstance(content, np.ndarray):
-        content = frame_table(content, name) or content
-    if isinstance(content, Sheets):
-        content = content.choose(name, "", ("tag", "threshold"))
-    if isinstance(content, Text) and all(
-        map(is_number, lines := [*content.filled_lines().values()])
-    ):
-        content = lines
-    elif isinstance(content, Text):
-        content = content.table(content.separator, content.first_full_row(), header=False)
+    reader, ndim = Reader(_SCHEMA, DEFAULTS), getattr(source, "ndim", None)
+    if isinstance(source, Real) or (isinstance(source, str) and is_number(source)) or ndim == 0:
+        return _finite(source, _SCHEMA.source)
+    if ndim == 1 and hasattr(source, "iloc") and hasattr(source, "to_dict"):  # A pandas series.
+        source = source.to_dict()
+    document = reader.open(source, "")[0]
+    name, content = document.source, document.content
+    if isinstance(content, Text):
+        content = _number_lines(content) or reader.table(document)
+    elif isinstance(content, list) and content and isinstance(content[0], dict):
+        content = reader.table(document)
     if isinstance(content, Table):
         content = _from_table(content)
     if isinstance(content, Mapping):
         return {str(tag): _finite(value, f"{name}, tag {tag!r}") for tag, value in content.items()}
-    if not hasattr(content, "__len__"):
+    if not isinstance(content, list):
         return _finite(content, name)
-    return [_finite(value, name) for value in listed(content)]
+    return [_finite(value, name) for value in content]
 
 
-def _from_table(table: Table) -> dict[Any, Any] | list[Any]:
-    if len(table.names) > 2:
-        raise table.error("expected a tag and its threshold", "Keep just those two columns")
-    rows = list(zip(*(table[column] for column in table.names), strict=True))
-    if table.header:
-        rows.insert(0, tuple(table.names))
-    if rows and not _is_number(rows[0][-1]):  # Whatever the reader took it for, this is a header.
-        del rows[0]
-    if len(table.names) == 1:
-        return [value for (value,) in rows]
-    if len(by_tag := dict(rows)) < len(rows):
+def _number_lines(text: Text) -> list[str] | None:
+    """One number a line, perhaps under a title. Its decimal comma divides no columns."""
+    lines = [line.strip(' \t,;"') for line in text.filled_lines().values()]
+    while lines and not is_number(lines[0]) and not re.search("[\t,;|]", lines[0]):
+        del lines[0]
+    if not lines or not all(map(is_number, lines)):
+        return None
+    before_commas = {line.partition(",")[0] for line in lines if "," in line}
+    if len(lines) == len(before_commas) == len(text.filled_lines()):
+        raise InputError(
+            f"{text.source}: {lines[0]!r} may be one threshold, or a tag's number and its "
+            "threshold. Add the header `threshold`, or `tag,threshold`"
+        )
+    return lines
+
+
+def _from_table(table: Table) -> dict[object, object] | list[object]:
+    columns = [name for name in table.names if name not in names.INDEXES] or table.names
+    values = table.find(_THRESHOLD.own) or columns[-1]
+    others = [name for name in columns if name != values] or table.find_all(names.INDEXES)
+    if table.find(_THRESHOLD.own):
+        others = [name for name in table.find_all([*names.TAG, "name"]) if name in others] or others
+    if not others or others == [values]:
+        return table[values]
+    if len(others) > 1:
+        raise table.error("expected a tag and its threshold", "Call them `tag` and `threshold`")
+    by_tag = dict(zip(ids_in(table, others[0]), table[values], strict=True))
+    if len(by_tag) < len(table):
         raise InputError(f"{table.source} lists a tag twice. Keep one threshold for each")
     return by_tag
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) or (isinstance(value, str) and is_number(value))
-
-
-def _finite(value: Any, place: str) -> float:
+def _finite(value: object, place: str) -> float:
     number = float(numbers([value], lambda _: f"{place}, where a finite threshold is needed")[0])
     if not math.isfinite(number):
         raise InputError(f"{place}: expected a finite number as a threshold, found {some([value])}")

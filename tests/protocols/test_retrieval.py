@@ -122,6 +122,33 @@ def test_owners_as_names(tmp_path):
     assert values(tmp_path / "named.npz", owners=file) == values(scores, owners=file)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("owners.txt", "\ufeff1\r\n0\r\n\r\n1\r\n"),
+        ("owners.txt", "image_id\n1\n0\n1\n"),
+        ("owners.csv", '"1";;\n0;;\n;;\n1;;\n'),
+        ("owners.csv", "Test set;\n;\ncaption_id;Image ID\n0;1\n1;0\n2;1\n"),
+        ("owners.csv", ",owner\n0,1\n1,0\n2,1\n"),
+        ("owners.json", '[{"image_id": 1}, {"image_id": 0}, {"image_id": 1}]'),
+    ],
+)
+def test_owners_as_a_spreadsheet_saves_them(tmp_path, name, text):
+    scores = noisy(owners := np.array([1, 0, 1]))
+    (tmp_path / name).write_bytes(text.encode())
+    assert values(scores, owners=tmp_path / name) == pytest.approx(plain(scores, owners))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("caption,image\n1,0\n0,1\n2,1\n", "another order"), ("0,1\n1,0\n2,1\n", "Call it")],
+)
+def test_a_table_of_owners_that_may_mislead(tmp_path, text, message):
+    (path := tmp_path / "owners.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        values(noisy(np.array([1, 0, 1])), owners=path)
+
+
 def test_owners_from_a_split(data):
     scores = noisy(np.arange(5000) // 5)
     assert values(scores, owners=load_split("flickr8k", "test", mirror=data)) == values(scores)

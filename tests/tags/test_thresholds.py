@@ -67,6 +67,16 @@ def test_a_threshold_that_decides_nothing_is_pointed_out(options, words):
         ("t.csv", "tag,threshold\n7,0.4\nCat,0.7\ntraffic light,0.25\n"),
         ("t.csv", "class;best\n7;0.4\ncat;0.7\ntraffic light;0.25\n"),
         ("t.txt", "cat\t0.7\ntraffic light\t0.25\n7\t0.4\n"),
+        ("t.csv", "\ufeffTuned on val\r\n\r\nThreshold\r\n0,7\r\n0,25\r\n\r\n0,4\r\n"),
+        ("t.csv", "0.7;;\n0.25;;\n;;\n0.4;;\n"),
+        (
+            "t.csv",
+            "Tuned;;\n;;\nThreshold;Label;F1\n0,4;7;1\n;;\n0,7;cat ;1\n0,25;traffic light;1\n",
+        ),
+        ("t.csv", "threshold,tag\n0.4,7\n0.7,cat\n0.25,traffic light\n"),
+        ("t.csv", ",tag,threshold\n0,7,0.4\n1,cat,0.7\n2,traffic light,0.25\n"),
+        ("t.csv", ",0\n7,0.4\ncat,0.7\ntraffic light,0.25\n"),
+        ("t.csv", "7,0.4\ncat,0.7\nlabel,0.9\ntraffic light,0.25\n"),
     ],
 )
 def test_a_file_with_a_threshold_for_each_tag(cli, tmp_path, name, text):
@@ -90,6 +100,25 @@ def test_thresholds_in_python_and_in_the_signature():
 def test_numbered_tags_with_their_thresholds_are_no_list(tmp_path):
     (path := tmp_path / "t.tsv").write_text("1\t0.2\n0\t0.8\n")
     assert score_tags(np.array([[0.7, 0.3]]), [[0, 1]], "F1", threshold=path)["F1"] == 1
+
+
+def test_a_comma_that_may_divide_columns_is_asked_about(tmp_path):
+    scores, path = np.array([[1.5, 1.5]]), tmp_path / "t.csv"
+    path.write_text("0,1\n1,2\n")
+    with pytest.raises(InputError, match="may be one threshold, or a tag's number"):
+        score_tags(scores, np.ones((1, 2)), "R", threshold=path)
+    for header, recall in [("threshold", 1), ("tag,threshold", 0.5)]:
+        path.write_text(f"{header}\n0,1\n1,2\n")
+        assert score_tags(scores, np.ones((1, 2)), "R", threshold=path)["R"] == recall
+
+
+def test_thresholds_in_frames_and_workbooks(tmp_path):
+    table = pd.DataFrame({"tag": [*PERFECT], "threshold": [*PERFECT.values()]})
+    table.to_excel(tmp_path / "named.xlsx")
+    table.to_excel(tmp_path / "bare.xlsx", index=False, header=False)
+    forms = table, table.set_index("tag"), table[["threshold"]], table.to_dict("records")
+    for form in (*forms, tmp_path / "named.xlsx", tmp_path / "bare.xlsx"):
+        assert score_tags(SCORES, TRUTH, "F1", threshold=form)["F1"] == 1
 
 
 @pytest.mark.parametrize("k", [None, 2])
