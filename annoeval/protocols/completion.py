@@ -13,14 +13,8 @@ from annoeval.errors import InputError, option_name
 from annoeval.io.ids import match_ids
 from annoeval.notes import with_code
 from annoeval.options import ReadingOptions, TagOptions
-from annoeval.protocols.shared import (
-    check_share,
-    hold_out,
-    knowing,
-    portion,
-    tag_sets,
-    true_cells,
-)
+from annoeval.protocols.holdout import check_share, hold_out, portion
+from annoeval.protocols.true_tags import tag_sets, true_cells, with_vocabulary_of
 from annoeval.reading import reports_inputs
 from annoeval.records import ImageId, id_keys
 from annoeval.result import Result, join_signature, split_signature
@@ -140,7 +134,7 @@ def score_completion(
     unseen = read_truth(hidden, options, "hidden")
     if (match_ids(seen, unseen, "skip").positions < 0).any():
         raise InputError(f"{seen.source} lacks images of {unseen.source}: use one split's files")
-    truth = knowing(unseen, seen)
+    truth = with_vocabulary_of(unseen, seen)
     evaluation = evaluate(predictions, truth, observed=seen, missing=missing, **options)
     scored = np.unique(evaluation.truth.rows)
     if not len(scored):

@@ -29,7 +29,7 @@ _SAMPLED = 100
 _COPY_GAP = 0.02
 
 
-class Listed(NamedTuple):
+class Owners(NamedTuple):
     """Each caption's image, as the user gave it."""
 
     source: str
@@ -39,7 +39,7 @@ class Listed(NamedTuple):
 
 def listed_owners(
     owners: NameList | CaptionSplit | None, per_image: int | None, names: Sequence[ImageId]
-) -> Listed | None:
+) -> Owners | None:
     """From a list, a prepared split, or the number of captions that each image has.
 
     `names` are those of the captions, or a range.
@@ -51,17 +51,17 @@ def listed_owners(
             raise InputError(f"give only one of {source}, {option_name('owners')} and a data set")
         if per_image < 1 or captions % per_image:
             raise InputError(f"{source} does not divide the {captions:,} captions")
-        return Listed(source, (np.arange(captions) // per_image).tolist(), numbered=True)
+        return Owners(source, (np.arange(captions) // per_image).tolist(), numbered=True)
     if owners is None:
         return None
-    if not hasattr(owners, "as_captions"):
-        return Listed(name_of(owners, "owners"), _read_owners(owners, names))
-    split = owners.as_captions()
+    if not (as_captions := getattr(owners, "as_captions", None)):
+        return Owners(name_of(owners, "owners"), _read_owners(owners, names))
+    split = as_captions()
     counts = np.diff(split.offsets)
     each, rest = divmod(captions, len(split))
     if not rest and each <= counts.min():  # As for COCO, of whose captions papers take five each.
         counts = np.full(len(split), each)
-    return Listed(split.source, np.repeat(split.ids, counts).tolist())
+    return Owners(split.source, np.repeat(split.ids, counts).tolist())
 
 
 def _read_owners(source: object, captions: Sequence[ImageId]) -> list[ImageId]:
@@ -92,7 +92,7 @@ def _read_owners(source: object, captions: Sequence[ImageId]) -> list[ImageId]:
     return ids_in(table, column)
 
 
-def without_copies(scores: Similarities, listed: Listed) -> Similarities:
+def without_copies(scores: Similarities, listed: Owners) -> Similarities:
     """One row for each image, where there is one for each of its captions, as in VSE++."""
     images = scores.images
     if not images.positional or not len(images) == len(listed.ids) == len(scores.captions):
@@ -114,7 +114,7 @@ def without_copies(scores: Similarities, listed: Listed) -> Similarities:
 
 
 def find_owners(
-    images: TagMatrix, captions: Sequence[ImageId], listed: Listed | None
+    images: TagMatrix, captions: Sequence[ImageId], listed: Owners | None
 ) -> np.ndarray:
     """Each caption's row of `images`. `captions` are their names, or a range if they have none."""
     named = _from_names(images, captions)
@@ -122,9 +122,9 @@ def find_owners(
         return _in_order(images, len(captions)) if named is None else named
     source, ids, numbered = listed
     if numbered:
-        if ids[-1] + 1 != len(images):
+        if (count := len(set(ids))) != len(images):
             raise InputError(
-                f"{source} makes {ids[-1] + 1:,} images of the {len(ids):,} captions, but "
+                f"{source} makes {count:,} images of the {len(ids):,} captions, but "
                 f"{images.source} has {len(images):,} rows"
             )
         images = replace(images, ids=range(len(images)))

@@ -13,24 +13,29 @@ from annoeval.errors import InputError, option, option_name, options, some
 from annoeval.io.choices import Choices
 from annoeval.io.ids import check_missing
 from annoeval.options import ReadingOptions, TagOptions
+from annoeval.protocols.holdout import check_share, hold_out
 from annoeval.protocols.posts import Post, Posts, PostTable
-from annoeval.protocols.shared import check_share, hold_out, knowing
+from annoeval.protocols.true_tags import with_vocabulary_of
 from annoeval.reading import reports_inputs
 from annoeval.records import Ids
 from annoeval.result import Result
 from annoeval.sources import Missing, Source
+from annoeval.store.memory import paused_gc
 from annoeval.tags import result_of
 from annoeval.tags.task import Task
 from annoeval.text.wordnet import wordnet
 
+PostRecord = dict[str, Any]  # `user`, `image_id` and `tags`. A split by time adds `time`.
+
 
 class PostSplit(NamedTuple):
-    """Records with a `user`, an `image_id` and `tags`, sorted. A split by time adds `time`."""
+    """Each side is sorted by user and image."""
 
-    train: list[dict[str, Any]]
-    test: list[dict[str, Any]]
+    train: list[PostRecord]
+    test: list[PostRecord]
 
 
+@paused_gc()  # A set and a tuple for each post, and no cycles.
 def split_posts(
     triples: Source,
     *,
@@ -106,8 +111,7 @@ def split_posts(
         raise InputError("no user has two posts after filtering, so the test split would be empty")
     split = PostSplit([], [])
     for user, image in sorted(posts):
-        record: dict[str, Any] = {"user": user, "image_id": image}
-        record["tags"] = sorted(posts[user, image])
+        record: PostRecord = {"user": user, "image_id": image, "tags": sorted(posts[user, image])}
         if times:
             record["time"] = times[user, image]
         (split.test if image in held[user] else split.train).append(record)
@@ -153,7 +157,8 @@ def score_personal(
     rows, notes = _match_posts(predicted, truth, missing)
     known = set(map(str, truth.vocabulary))
     if not known.isdisjoint(map(str, predicted.vocabulary)):
-        truth = knowing(truth, predicted)  # The split kept "Dog" and "dog" apart, and so do we.
+        # The split kept "Dog" and "dog" apart, and so do we.
+        truth = with_vocabulary_of(truth, predicted)
         folded = {tag.casefold() for tag in known}
         others = (tag for tag in map(str, predicted.vocabulary) if tag not in known)
         if near := [tag for tag in others if tag.casefold() in folded]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -10,8 +9,9 @@ import numpy as np
 from annoeval.errors import InputError, option_name, some
 from annoeval.io.choices import Choices
 from annoeval.io.tags import read_tags
-from annoeval.protocols.shared import tag_sets
-from annoeval.records import id_keys
+from annoeval.protocols.true_tags import tag_sets
+from annoeval.records import ImageId, id_keys
+from annoeval.sources import Source
 from annoeval.tags.ranking import TieGroups, hits_within, precisions_within
 
 _QUERIES_PER_STEP = 256
@@ -40,7 +40,7 @@ class Positives:
 
 
 def read_positives(
-    source: Any, way: str, queries: Sequence[Any], candidates: Sequence[Any]
+    source: Source, way: str, queries: Sequence[ImageId], candidates: Sequence[ImageId]
 ) -> Positives:
     """`queries` and `candidates` are the ids along the matrix's sides, for the direction `way`."""
     record = read_tags(source, "truth", choices=Choices(lists_ids=True), name=f"{way} positives")
@@ -93,7 +93,7 @@ def precisions_at_r(groups: TieGroups) -> dict[str, float]:
     return {name: float(np.mean(values / groups.support)) for name, values in sums.items()}
 
 
-def _places(ids: Sequence[Any], item: str) -> dict[Any, int]:
+def _places(ids: Sequence[ImageId], item: str) -> dict[ImageId, int]:
     places = {key: place for place, key in enumerate(id_keys(ids))}
     if len(places) < len(ids):
         raise InputError(

@@ -1,7 +1,9 @@
 """Read posts. A post is the tags that one user gave one image."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from datetime import datetime, timezone
 
 from annoeval.errors import InputError, option, some
 from annoeval.io import names
@@ -12,8 +14,7 @@ from annoeval.io.schema import Columns, Role, Schema
 from annoeval.io.tag_columns import SCHEMAS, part_of
 from annoeval.io.tag_lists import TagRows
 from annoeval.io.tags import finished
-from annoeval.protocols.shared import tag_sets
-from annoeval.protocols.times import as_time
+from annoeval.protocols.true_tags import tag_sets
 from annoeval.records import Tags
 from annoeval.store.memory import paused_gc
 
@@ -31,7 +32,12 @@ class PostTable:
     """A table whose rows each belong to a post. `role` is "prediction" or "truth"."""
 
     def __init__(
-        self, source: Any, name: str, role: str, choices: Choices = DEFAULTS, flag: str = "layout"
+        self,
+        source: object,
+        name: str,
+        role: str,
+        choices: Choices = DEFAULTS,
+        flag: str = "layout",
     ) -> None:
         if hasattr(source, "as_tags"):
             raise InputError(
@@ -76,7 +82,7 @@ class PostTable:
         table, times = self._columns.table, dict[Post, float]()
         cells = cells_in(table, self._columns.require(TIME, "the time")[0])
         for row, (post, cell) in enumerate(zip(self.posts, cells, strict=True)):
-            if (time := as_time(cell)) is None:
+            if (time := _as_time(cell)) is None:
                 raise InputError(
                     f"{table.where(row)}: expected a time, as a number or as 2024-05-31T18:00, "
                     f"found {some([cell])}"
@@ -92,3 +98,16 @@ class PostTable:
 
 def _key(post: Post) -> str:
     return f"(user {post[0]!r}, image {post[1]!r})"
+
+
+def _as_time(cell: object) -> float | None:
+    """A number as it is, and an ISO 8601 date in seconds since 1970. None for anything else."""
+    text = str(cell).strip()
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        return float(text) if math.isfinite(float(text)) else None
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))  # Python 3.10 has no Z.
+        return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+    return None

@@ -79,7 +79,7 @@ def read_regions(
     return gather.announced(regions, regions=len(regions.texts))
 
 
-def read_sizes(source: Any) -> Ids:
+def read_sizes(source: object) -> Ids:
     """A table of images, with the columns `width` and `height`."""
     table = Reader(SIZES, DEFAULTS).one_table(source)
     columns = Columns(table.images or table, SIZES, DEFAULTS)
@@ -139,7 +139,7 @@ def _regions(table: Table, reader: Reader, form: str | None, flag: str) -> Regio
     return Regions(**ids, offsets=offsets, texts=texts, boxes=boxes, scores=scores)
 
 
-def _image_sizes(columns: Columns, by_row: bool) -> dict[str, list[Any]]:
+def _image_sizes(columns: Columns, by_row: bool) -> dict[str, list[object]]:
     """For each row, its image's width and height: from COCO's list, or if rows are images."""
     table, sides = columns.table, ("width", "height")
     if (images := table.images) and {"id", *sides} <= set(images.names):

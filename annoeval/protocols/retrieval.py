@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -11,11 +10,11 @@ from annoeval.errors import InputError, option, option_name
 from annoeval.io.files import name_of
 from annoeval.io.tags import read_names
 from annoeval.matrices import release, storage_axis
-from annoeval.protocols.owners import Listed, find_owners, listed_owners, without_copies
+from annoeval.protocols.owners import Owners, find_owners, listed_owners, without_copies
 from annoeval.protocols.positives import precisions_at_r, read_positives
 from annoeval.protocols.similarities import Similarities, as_index, read_embeddings, read_matrices
 from annoeval.reading import reports_inputs
-from annoeval.records import id_keys
+from annoeval.records import ImageId, id_keys
 from annoeval.result import Result, join_signature
 from annoeval.sources import CaptionSplit, MatrixSource, NameList, Source
 from annoeval.tags import parse_metric
@@ -87,13 +86,14 @@ def score_retrieval(
     embedded = similarities is None
     if any((side is None) == embedded for side in (image_embeddings, caption_embeddings)):
         raise InputError("give a similarity matrix, or both image and caption embeddings")
-    if not embedded:
+    if similarities is not None:
         scores = read_matrices(similarities, t2i, transpose)
     elif transpose or t2i is not None:
         raise InputError(
             f"{option('transpose')} and {option_name('t2i')} are for a matrix, not for embeddings"
         )
     else:
+        assert image_embeddings is not None and caption_embeddings is not None
         scores = read_embeddings(image_embeddings, caption_embeddings, cosine)
     if caption_ids is not None:
         scores = replace(scores, captions=_names(caption_ids, "caption", len(scores.captions)))
@@ -110,7 +110,7 @@ def score_retrieval(
     return _by_positives(scores, listed, {"i2t": i2t_positives, "t2i": t2i_positives})
 
 
-def _names(source: NameList, item: str, count: int) -> list[Any]:
+def _names(source: NameList, item: str, count: int) -> list[ImageId]:
     names = read_names(source, item)
     if len(names) != count:
         raise InputError(
@@ -138,7 +138,9 @@ def _by_owners(scores: Similarities, owner: np.ndarray, folds: int) -> Result:
     return _result(scores, values, folds, truth)
 
 
-def _by_positives(scores: Similarities, listed: Listed | None, sources: dict[str, Any]) -> Result:
+def _by_positives(
+    scores: Similarities, listed: Owners | None, sources: dict[str, Source | None]
+) -> Result:
     images, captions = _image_ids(scores, listed), scores.captions
     sides = {"i2t": (images, captions), "t2i": (captions, images)}
     lists = {
@@ -160,7 +162,7 @@ def _by_positives(scores: Similarities, listed: Listed | None, sources: dict[str
     return replace(result, notes=(*notes, *result.notes), details=details)
 
 
-def _image_ids(scores: Similarities, listed: Listed | None) -> Sequence[Any]:
+def _image_ids(scores: Similarities, listed: Owners | None) -> Sequence[ImageId]:
     """The rows' own ids, or else those that their captions' owners give them."""
     if listed is None or not scores.images.positional:
         return scores.images.ids

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from annoeval.errors import InputError, option_name
-from annoeval.protocols.shared import check_cells, read_numbers, vectors
-from annoeval.records import TagMatrix, id_keys
+from annoeval.protocols.vectors import check_cells, read_numbers, vectors
+from annoeval.records import ImageId, TagMatrix, id_keys
+from annoeval.sources import MatrixSource
 
 Index = slice | np.ndarray
 _SAMPLED = 32  # Rows and columns that are looked at for signs of re-ranking.
@@ -18,11 +18,11 @@ _SAMPLED = 32  # Rows and columns that are looked at for signs of re-ranking.
 class Similarities:
     kind: str  # As the signature names it.
     images: TagMatrix  # A row for each: its similarities to the captions, or its embedding.
-    captions: Sequence[Any]  # Their names, or a range.
+    captions: Sequence[ImageId]  # Their names, or a range.
     caption_vectors: np.ndarray | None = None
     t2i: TagMatrix | None = None  # What captions rank by, if not `images`. It has the same shape.
 
-    def with_rows(self, rows: Index, ids: Sequence[Any]) -> "Similarities":
+    def with_rows(self, rows: Index, ids: Sequence[ImageId]) -> "Similarities":
         def taken(matrix: TagMatrix) -> TagMatrix:
             return replace(matrix, values=matrix.values[rows], ids=ids, positional=False)
 
@@ -53,7 +53,7 @@ def as_index(positions: np.ndarray) -> Index:
     return slice(positions[0], positions[-1] + 1, steps.max(initial=1))
 
 
-def read_embeddings(images: Any, captions: Any, cosine: bool) -> Similarities:
+def read_embeddings(images: MatrixSource, captions: MatrixSource, cosine: bool) -> Similarities:
     rows = read_numbers(images, "image embeddings")
     columns = read_numbers(captions, "caption embeddings")
     if len(rows.vocabulary) != len(columns.vocabulary):
@@ -65,7 +65,7 @@ def read_embeddings(images: Any, captions: Any, cosine: bool) -> Similarities:
     return Similarities("cosine" if cosine else "dot", rows, columns.ids, vectors(columns, cosine))
 
 
-def read_matrices(first: Any, t2i: Any, transpose: bool) -> Similarities:
+def read_matrices(first: MatrixSource, t2i: MatrixSource | None, transpose: bool) -> Similarities:
     rows = read_numbers(first, "similarities", transpose)
     if t2i is None:
         _check_serves_both(rows)

@@ -1,7 +1,13 @@
 """Tag and ranking metrics.
 
-`formulas.py` defines each metric. `score_tags` is `result_of(evaluate(...))`. Resampling, slices,
-shards and other protocols build on the `Evaluation` in between.
+`formulas.py` defines each metric. `score_tags` is `result_of(evaluate(...))`, in these steps:
+
+1. `prepare.py` reads both sides, and `task.py` matches their tags and applies the options.
+2. `paired.py` holds the two tables, as `Entries` or a `Dense` matrix, and ranks the true cells.
+3. `evaluation.py` gives each metric's values, by `ranking.py` or `counting.py`.
+4. `scorer.py` makes the result, with its notes and signature.
+
+Resampling (`statistics.py`), shards and other protocols build on the `Evaluation` of step 3.
 """
 
 from annoeval.tags.evaluation import Evaluation

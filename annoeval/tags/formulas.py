@@ -9,8 +9,7 @@ orders of any ties, and is tested against them.
 
 from collections.abc import Iterable, Sequence
 from itertools import product
-from math import log2
-from statistics import fmean
+from math import fsum, log2
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,9 +76,10 @@ def interpolated_average_precision(
     VOC 2007 takes 0, 0.1 ... 1, and VOC 2010 every recall that there can be: 1/support ... 1.
     """
     curve = [(hits / support, at) for hits, at in enumerate(precisions_at_hits(relevant), 1)]
-    return fmean(
+    best = [
         max((at for reached, at in curve if reached >= level), default=0) for level in recall_levels
-    )
+    ]
+    return fsum(best) / len(best)
 
 
 def ndcg(gains: Sequence[float], true_gains: Iterable[float], k: int | None = None) -> float:
@@ -111,4 +111,5 @@ def roc_auc(true_scores: Iterable[float], false_scores: Iterable[float]) -> floa
     Fawcett, An Introduction to ROC Analysis, 2006.
     """
     pairs = product(true_scores, false_scores)
-    return fmean(0.5 if true == false else float(true > false) for true, false in pairs)
+    wins = [0.5 if true == false else float(true > false) for true, false in pairs]
+    return fsum(wins) / len(wins)

@@ -58,7 +58,7 @@ def transpose(block: Array, first: int, turned: Array) -> None:
                 turned[query, np.uint64(strip * _STRIP + row)] = rows[row, np.uint64(first + query)]
 
 
-class _Scales(NamedTuple):
+class _Binning(NamedTuple):
     """For each query, the arguments of `_bin_of`, and where its bins start."""
 
     origin: Array
@@ -86,7 +86,7 @@ class Histogram(NamedTuple):
     """
 
     positives: PositiveCells
-    scales: _Scales
+    binning: _Binning
     levels: _Levels
     # Twice a bin's count of cells. If it holds positives: twice its first level's index, plus 1.
     bins: Array
@@ -98,7 +98,7 @@ class Histogram(NamedTuple):
         shares = np.sqrt(support) / max(np.sqrt(support).sum(), 1)
         sizes = np.clip(_BINS_PER_POSITIVE * support.sum() * shares, 4, _MOST_BINS).astype(int)
         index = np.int32 if cell_count < 2**29 else np.int64
-        scales = _Scales(
+        binning = _Binning(
             origin=np.empty(len(sizes), score_type),
             base=np.empty(len(sizes), np.int32),
             slope=np.empty(len(sizes), np.float32),
@@ -107,9 +107,12 @@ class Histogram(NamedTuple):
         )
         most = len(positives.scores) + len(sizes)
         levels = _Levels(
-            np.empty(most, score_type), *np.empty((2, most), index), np.empty((most, 2), index)
+            scores=np.empty(most, score_type),
+            first_positive=np.empty(most, index),
+            bin_end=np.empty(most, index),
+            counts=np.empty((most, 2), index),
         )
-        return cls(positives, scales, levels, np.empty(sizes.sum(), index))
+        return cls(positives, binning, levels, np.empty(sizes.sum(), index))
 
     def mark(self, first: int, stop: int) -> None:
         _mark(self, first, stop)
@@ -129,10 +132,19 @@ def _log_bits(distance: float) -> np.int32:
 def _bin_of(score: float, origin: float, base: int, slope: float, last: float) -> np.int32:
     """It never falls as the score rises. Only speed depends on the other arguments."""
     place = np.float32(np.int32(_log_bits(score - origin) - base)) * slope + np.float32(1.5)
-    return np.int32(min(max(place, np.float32(0)), last))
+    return np.int32(min(max(place, np.float32(0)), last))  # type: ignore[arg-type]
 
 
-def _fit_scale(scales: _Scales, query: int, scores: Array) -> None:
+def _scale_of(binning: _Binning, query: int) -> tuple[float, int, float, float]:
+    return binning.origin[query], binning.base[query], binning.slope[query], binning.last[query]
+
+
+def _bins_of(histogram: Histogram, query: int) -> Array:
+    offsets = histogram.binning.offsets
+    return histogram.bins[offsets[query] : offsets[query + 1]]
+
+
+def _fit_bins(binning: _Binning, query: int, scores: Array) -> None:
     """Bins are about even for logits, and finer towards 0 for probabilities, which crowd there."""
     top, stop = 0, len(scores)
     while top < stop and np.isinf(scores[top]):
@@ -147,24 +159,23 @@ def _fit_scale(scales: _Scales, query: int, scores: Array) -> None:
     spread = 4 * (highest - lowest) or abs(lowest) or 1.0
     if low > lowest:
         spread = 4 * (low - lowest) ** 2 / (median - lowest)
-    scales.origin[query] = lowest - spread
-    scales.base[query] = _log_bits(lowest - scales.origin[query])
-    extent = _log_bits(highest - scales.origin[query]) - scales.base[query]
-    scales.slope[query] = (scales.last[query] - 2.5) / max(extent, 1)
+    binning.origin[query] = lowest - spread
+    binning.base[query] = _log_bits(lowest - binning.origin[query])
+    extent = _log_bits(highest - binning.origin[query]) - binning.base[query]
+    binning.slope[query] = (binning.last[query] - 2.5) / max(extent, 1)
 
 
 @kernel
 def _mark(histogram: Histogram, first: int, stop: int) -> None:
-    positives, scales, levels, bins = histogram
+    positives, binning, levels, _ = histogram
     for query in range(first, stop):
         start, end = positives.offsets[query], positives.offsets[query + 1]
-        _fit_scale(scales, query, positives.scores[start:end])
-        scale = scales.origin[query], scales.base[query], scales.slope[query], scales.last[query]
-        own = bins[scales.offsets[query] : scales.offsets[query + 1]]
-        for at in range(len(own)):
-            own[at] = 0
+        _fit_bins(binning, query, positives.scores[start:end])
+        scale, own = _scale_of(binning, query), _bins_of(histogram, query)
+        for empty in range(len(own)):
+            own[empty] = 0
         level = leader = start + query
-        previous = -1
+        previous = np.int32(-1)
         for positive in range(start, end):
             score = positives.scores[positive]
             if positive > start and score == positives.scores[positive - 1]:
@@ -176,6 +187,7 @@ def _mark(histogram: Histogram, first: int, stop: int) -> None:
             own[at], levels.bin_end[leader] = 2 * leader + 1, level + 1
             level, previous = level + 1, at
         levels.scores[level], levels.first_positive[level] = np.nan, end
+        levels.counts[level, 0] = 0
 
 
 @kernel
@@ -183,10 +195,9 @@ def _add(
     histogram: Histogram, block: Array, start: int, priority: Array, found: Array, undecided: Array
 ) -> None:
     """Whether a cell's bin holds a positive cannot be predicted, so no loop branches on it."""
-    positives, scales, levels, bins = histogram
+    positives, binning, levels, _ = histogram
     for query in range(start, start + len(block)):
-        scale = scales.origin[query], scales.base[query], scales.slope[query], scales.last[query]
-        own = bins[scales.offsets[query] : scales.offsets[query + 1]]
+        scale, own = _scale_of(binning, query), _bins_of(histogram, query)
         if len(own) < _LINE * block.shape[1]:
             first, stop = positives.offsets[query] + query, positives.offsets[query + 1] + query
             found[0] = _preload(own, levels, first, stop)
@@ -260,10 +271,9 @@ def _first_after(priorities: Array, low: int, high: int, priority: int) -> int:
 @kernel
 def _finish(histogram: Histogram, first: int, stop: int) -> None:
     """Add up the counts from the top, which gives each positive's place."""
-    positives, scales, levels, bins = histogram
+    positives, binning, levels, _ = histogram
     for query in range(first, stop):
-        scale = scales.origin[query], scales.base[query], scales.slope[query], scales.last[query]
-        own = bins[scales.offsets[query] : scales.offsets[query + 1]]
+        scale, own = _scale_of(binning, query), _bins_of(histogram, query)
         counted = 0
         for at in range(len(own) - 1, -1, -1):
             held = own[np.uint64(at)]

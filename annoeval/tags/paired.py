@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -111,8 +111,13 @@ class PairedTags:
     def ranked_scores(self, metric: TagMetric) -> Dense | Entries:
         """The scores that take a place in the metric's rankings."""
         if self.difficult and metric.kind not in COUNTING:
-            return self.keep("not difficult", partial(self.scores.without, self.difficult))
+            return self._without_difficult
         return self.scores
+
+    @cached_property
+    def _without_difficult(self) -> Dense | Entries:
+        assert self.difficult
+        return self.scores.without(self.difficult)
 
     def ranks(self, metric: TagMetric, axis: int | None) -> Ranks:
         """Where the relevant cells rank."""

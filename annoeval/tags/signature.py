@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from annoeval.errors import number_text
+from annoeval.records import ImageId
 from annoeval.result import join_signature
+from annoeval.sources import Tag
 from annoeval.tags.entries import Entries
 from annoeval.tags.evaluation import Evaluation
 from annoeval.tags.names import COUNTING, TagMetric
@@ -68,13 +70,13 @@ def signature(
     )
 
 
-def truth_digest(truth: Entries, ids: Sequence[Any], tags: Sequence[Any]) -> int:
+def truth_digest(truth: Entries, ids: Sequence[ImageId], tags: Sequence[Tag]) -> int:
     """As a `Fingerprint` has it: a sum over the images and their true tags, modulo 2**64."""
     images = _mixed(_codes(ids))
     return (int(images.sum()) + _digest(truth, truth.counts(1), images, tags)) % 2**64
 
 
-def vocabulary_digest(tags: Sequence[Any]) -> str:
+def vocabulary_digest(tags: Sequence[Tag]) -> str:
     """How many there are, and which."""
     return f"{len(tags)}@{int(_mixed(~_codes(tags)).sum()) % 2**32:08x}"
 
@@ -106,14 +108,14 @@ def _counts_empty_tags(metric: TagMetric) -> bool:
     return metric.empty != "skip" or (metric.kind in COUNTING and metric.kind != "R")
 
 
-def _thresholds(threshold: float | np.ndarray, tags: Sequence[Any]) -> str:
+def _thresholds(threshold: float | np.ndarray, tags: Sequence[Tag]) -> str:
     if not isinstance(threshold, np.ndarray):
         return number_text(threshold)
     pairs = _mixed(_mixed(~_codes(tags)) ^ threshold.view(np.uint64))[np.isfinite(threshold)]
     return f"per-tag@{int(pairs.sum()) % 2**32:08x}"
 
 
-def _digest(cells: Entries, support: np.ndarray, images: np.ndarray, tags: Sequence[Any]) -> int:
+def _digest(cells: Entries, support: np.ndarray, images: np.ndarray, tags: Sequence[Tag]) -> int:
     used = np.flatnonzero(support)
     codes = np.zeros(len(tags), np.uint64)
     codes[used] = _mixed(~_codes([tags[column] for column in used.tolist()]))
@@ -123,7 +125,7 @@ def _digest(cells: Entries, support: np.ndarray, images: np.ndarray, tags: Seque
     return int(_mixed(mixed).sum())
 
 
-def _codes(names: Sequence[Any]) -> np.ndarray:
+def _codes(names: Sequence[object]) -> np.ndarray:
     if isinstance(names, range):
         return np.arange(names.start, names.stop, names.step, dtype=np.uint64)
     return np.fromiter(map(_code, map(str, names)), np.uint64, len(names))
@@ -137,7 +139,7 @@ def _code(name: str) -> int:
 
 
 def _mixed(codes: np.ndarray) -> np.ndarray:
-    """SplitMix64's scrambling, in place."""
+    """SplitMix64's scrambling, in place. Stored signatures depend on these very steps."""
     codes += np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
         codes ^= codes >> np.uint64(shift)

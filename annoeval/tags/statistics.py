@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from annoeval.records import ImageId
 from annoeval.result import Result
@@ -50,7 +49,7 @@ class TagStatistics:
             raise ValueError("weights need a column for each image, and no negative count")
         step = max(_WEIGHTED_CELLS // max(len(self.evaluation.tags), 1), 1)
         batches = (weights[start : start + step] for start in range(0, len(weights), step))
-        return np.hstack([list(self._by_metric(batch)) for batch in batches]).T
+        return np.vstack([np.column_stack(list(self._by_metric(batch))) for batch in batches])
 
     def additive_rows(self) -> Rows:
         """Only for means over images. docs/compare.md says why no other score is swapped."""
@@ -60,7 +59,7 @@ class TagStatistics:
     def pooled(self, totals: Rows) -> dict[str, np.ndarray]:
         return {name: finish(self.evaluation.resolve(name), rows) for name, rows in totals.items()}
 
-    def _by_metric(self, weights: np.ndarray) -> Iterator[ArrayLike]:
+    def _by_metric(self, weights: np.ndarray) -> Iterator[np.ndarray | list[float]]:
         as_floats, turned = cache(lambda: weights.astype(float)), cache(lambda: by_image(weights))
         evaluation, counts = self.evaluation, {}
         for metric in map(evaluation.resolve, self.metrics):

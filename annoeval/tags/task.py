@@ -22,7 +22,7 @@ from annoeval.tags.protocols import Protocol, find_protocol
 from annoeval.tags.signature import vocabulary_digest
 from annoeval.tags.thresholds import Scale
 from annoeval.tags.unnamed import name_matrices
-from annoeval.tags.vocabulary import Vocabulary, match_tags
+from annoeval.tags.vocabulary import MatchedTags, match_tags
 
 
 class Survey(NamedTuple):
@@ -54,7 +54,7 @@ class Task:
     truth: Tags
     protocol: Protocol
     labels: LabelRules
-    vocabulary: Vocabulary
+    vocabulary: MatchedTags
     threshold: float | np.ndarray | None
     missing: str
     only_labelled: bool

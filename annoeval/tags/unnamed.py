@@ -1,19 +1,19 @@
 """Name the rows and columns of a matrix that came without names."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from annoeval.errors import InputError, option, option_name, options, some
 from annoeval.io.matrix import named
 from annoeval.io.tag_columns import SCHEMAS, ambiguous_lists
-from annoeval.records import TagMatrix, Tags, is_bare
+from annoeval.records import ImageId, TagMatrix, Tags, is_bare
+from annoeval.sources import Tag
 
 
 def name_matrices(
     predicted: Tags,
     truth: Tags,
-    images: list[Any] | None,
-    tags: list[Any] | None,
+    images: list[ImageId] | None,
+    tags: list[Tag] | None,
     first_tag: int | None = None,
 ) -> tuple[Tags, Tags]:
     """Give unnamed rows and columns the user's names, or else the other side's."""
@@ -79,7 +79,7 @@ def _name_columns(unnamed: Tags, other: Tags, first_tag: int | None) -> Tags:
     )
 
 
-def _numbers(tags: Sequence[Any]) -> list[int]:
+def _numbers(tags: Sequence[Tag]) -> list[int]:
     """The tags as numbers, if all are plain whole numbers."""
     texts = list(map(str, tags))
     plain = all(text.isdecimal() and len(text) < 19 and text == str(int(text)) for text in texts)

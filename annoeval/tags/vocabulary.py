@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -13,19 +12,20 @@ from annoeval.notes import Note
 from annoeval.options import SCORED
 from annoeval.ragged import row_numbers
 from annoeval.records import TagMatrix, Tags, is_bare
+from annoeval.sources import Tag
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
+class MatchedTags:
     """A matrix of predictions keeps its columns in front and in their order."""
 
-    tags: Sequence[Any]
+    tags: Sequence[Tag]
     known: np.ndarray  # Which tags the truth has, or the user's list.
     counted: np.ndarray  # Which tags a mean over tags covers.
     # The place here of each tag of that side, or -1 for one that is left out.
     predicted: np.ndarray
     true: np.ndarray
-    respelt: Sequence[Any] = ()  # Predicted tags that match only in another letter case.
+    respelt: Sequence[Tag] = ()  # Predicted tags that match only in another letter case.
 
     @cached_property
     def unscored(self) -> np.ndarray:
@@ -34,7 +34,7 @@ class Vocabulary:
         unscored[self.predicted[self.predicted >= 0]] = False
         return unscored
 
-    def only(self, names: Sequence[Any] | str) -> "Vocabulary":
+    def only(self, names: Sequence[Tag] | str) -> "MatchedTags":
         """Without the other tags, as if neither side had ever had them."""
         kept = ~self.unscored
         if names != SCORED:
@@ -49,7 +49,7 @@ class Vocabulary:
         if not (kept & ~self.unscored).any():
             raise InputError("none of the tags to score is in the predictions")
         place = np.where(kept, kept.cumsum() - 1, -1)
-        return Vocabulary(
+        return MatchedTags(
             self.named(kept),
             self.known[kept],
             self.counted[kept],
@@ -59,7 +59,7 @@ class Vocabulary:
         )
 
     def thresholds(
-        self, given: dict[str, float] | list[float], order: Sequence[Any] | None
+        self, given: dict[str, float] | list[float], order: Sequence[Tag] | None
     ) -> np.ndarray:
         """One for each tag. A list follows `order`. A tag without scores needs none."""
         fix = f"Give one for each, or one for all, as in {option('threshold', 0.5)}"
@@ -81,7 +81,7 @@ class Vocabulary:
             )
         return np.array([*given.values(), np.inf])[places]
 
-    def named(self, chosen: np.ndarray) -> list[Any]:
+    def named(self, chosen: np.ndarray) -> list[Tag]:
         return [self.tags[at] for at in np.flatnonzero(chosen).tolist()]
 
     def notes(self, predicted: Tags, truth: Tags) -> list[str]:
@@ -115,7 +115,7 @@ class Vocabulary:
         )
 
 
-def match_tags(predicted: Tags, truth: Tags, given: list[Any] | None, exact: bool) -> Vocabulary:
+def match_tags(predicted: Tags, truth: Tags, given: list[Tag] | None, exact: bool) -> MatchedTags:
     if is_bare(predicted) or is_bare(truth):
         tags = (predicted if is_bare(predicted) else truth).vocabulary
         ours, theirs = (
@@ -123,7 +123,7 @@ def match_tags(predicted: Tags, truth: Tags, given: list[Any] | None, exact: boo
             for side in (predicted, truth)
         )
         every = np.ones(len(tags), bool)
-        return Vocabulary(tags, every, every, ours, theirs)
+        return MatchedTags(tags, every, every, ours, theirs)
     known = {str(tag): tag for tag in [*(given or ()), *truth.vocabulary]}
     spelt, respelt = _respell(predicted, known, exact)
     outside = [tag for tag in spelt if str(tag) not in known]
@@ -137,7 +137,7 @@ def match_tags(predicted: Tags, truth: Tags, given: list[Any] | None, exact: boo
     )
     is_known = np.fromiter(map(known.__contains__, all_tags), bool, len(all_tags))
     counted = is_known if closed else np.ones(len(all_tags), bool)
-    vocabulary = Vocabulary(list(all_tags.values()), is_known, counted, ours, theirs, respelt)
+    vocabulary = MatchedTags(list(all_tags.values()), is_known, counted, ours, theirs, respelt)
     if len(ours) and len(theirs) and vocabulary.unscored[theirs].all():
         raise InputError(
             f"no tag of {predicted.source} ({some(spelt, 3)}) is in {truth.source} "
@@ -147,7 +147,7 @@ def match_tags(predicted: Tags, truth: Tags, given: list[Any] | None, exact: boo
     return vocabulary
 
 
-def _places(names: Iterable[Any], among: Sequence[Any]) -> np.ndarray:
+def _places(names: Iterable[Tag], among: Sequence[Tag]) -> np.ndarray:
     """Where each name is, or else the only one that differs from it just in case. -1 if nowhere."""
     exact = {str(tag): at for at, tag in enumerate(among)}
     folded: dict[str, int] = {}
@@ -157,7 +157,7 @@ def _places(names: Iterable[Any], among: Sequence[Any]) -> np.ndarray:
     return np.array(found, np.int64)
 
 
-def _respell(predicted: Tags, known: dict[str, Any], exact: bool) -> tuple[list[Any], list[Any]]:
+def _respell(predicted: Tags, known: dict[str, Tag], exact: bool) -> tuple[list[Tag], list[Tag]]:
     """The predicted tags, in the truth's letter case where only that differs; and which changed."""
     tags = list(predicted.vocabulary)
     strangers = [at for at, tag in enumerate(tags) if str(tag) not in known]
@@ -172,15 +172,15 @@ def _respell(predicted: Tags, known: dict[str, Any], exact: bool) -> tuple[list[
     return spelt, [tags[at] for at in matches]
 
 
-def _folded(tag: Any) -> str:
+def _folded(tag: Tag) -> str:
     return normalize("NFC", str(tag).casefold())
 
 
-def _spaced(tag: Any) -> str:
+def _spaced(tag: Tag) -> str:
     return _folded(tag).replace("_", " ")
 
 
-def _scored_twice(predicted: Tags, tags: list[Any]) -> bool:
+def _scored_twice(predicted: Tags, tags: list[Tag]) -> bool:
     """If an image has a score for both "Apple" and "apple", letter case has a meaning."""
     places = {key: at for at, key in enumerate(map(str, tags))}
     if isinstance(predicted, TagMatrix) or predicted.values is None:

@@ -18,7 +18,7 @@ from annoeval.tags.ranking import expected_precisions, grouped_precisions
 Array = np.ndarray
 # Cells times draws. More take longer in Python than loading a kernel does.
 MOST_INTERPRETED = 2_500
-_MOST_COUNTS = 1 << 18  # Draws times levels in one batch, so that they stay in the cache.
+_MOST_COUNTS = 1 << 18  # Draws times tie groups in one batch, so that they stay in the cache.
 _ABOVE, _AT = 0, 1
 
 
@@ -43,7 +43,7 @@ def _spread(images: Array, slots: Array, amounts: Array, weights: Array, sums: A
             sums[slot, draw] += amount * weights[image, draw]
 
 
-class _Levels(NamedTuple):
+class _Groups(NamedTuple):
     """The tie groups that hold a relevant cell, in order of query and rank, with weights of 1."""
 
     offsets: Array  # Where each query's start.
@@ -54,7 +54,7 @@ class _Levels(NamedTuple):
     hits: Array
 
     @classmethod
-    def of(cls, positives: Entries, ranks: Ranks, axis: int | None, priority: Array) -> "_Levels":
+    def of(cls, positives: Entries, ranks: Ranks, axis: int | None, priority: Array) -> "_Groups":
         queries = positives.queries(axis)[ranks.cells]
         order = np.lexsort((ranks.above, queries))
         starts = np.flatnonzero(changes(queries[order]) | changes(ranks.above[order]))
@@ -98,18 +98,18 @@ def precision_sums(
     reads only the images with another weight. The jackknife thus reads each image once.
     """
     of_image = np.zeros(len(weights), np.int64) if priority is None else priority
-    levels = _Levels.of(positives, ranks, axis, of_image)
-    lowest = levels.lowest() if axis else levels.lowest()[0]
-    deepest = int((levels.above + levels.tied).max(initial=0)) * int(weights.max())
+    groups = _Groups.of(positives, ranks, axis, of_image)
+    lowest = groups.lowest() if axis else groups.lowest()[0]
+    deepest = int((groups.above + groups.tied).max(initial=0)) * int(weights.max())
     harmonic = np.append(0, np.cumsum(1 / np.arange(1, deepest + 1)))
     sums = np.zeros((weights.shape[1], positives.query_count(axis)))
     small = scores.shape[0] * scores.shape[1] * len(sums) <= MOST_INTERPRETED
     count, walk = (_count.python, _walk.python) if small else (_count, _walk)
 
     def tally(parts: Iterable[Entries], changed: _Changes, draws: int) -> Array:
-        counts = np.zeros((draws, len(levels.scores), 2), np.int32)
+        counts = np.zeros((draws, len(groups.scores), 2), np.int32)
         for part in parts:
-            count(levels, changed, part.rows, part.queries(axis), part.values.astype(float), counts)
+            count(groups, changed, part.rows, part.queries(axis), part.values.astype(float), counts)
         return counts
 
     def work(first: int, last: int) -> None:
@@ -120,52 +120,52 @@ def precision_sums(
             changed = _Changes(draws, own[draws, images].astype(np.int64) - 1, of_image[images])
             cells = tally(scores.take(images).parts(0, lowest), changed, len(own))
             hits = tally(positives.take(images).parts(0), changed, len(own))
-            walk(levels, cells, hits, harmonic, grouped, sums[batch])
+            walk(groups, cells, hits, harmonic, grouped, sums[batch])
 
-    step = max(_MOST_COUNTS // max(len(levels.scores), 1), 1)
+    step = max(_MOST_COUNTS // max(len(groups.scores), 1), 1)
     in_chunks(work, len(sums), step)
     return sums
 
 
 @kernel
 def _count(
-    levels: _Levels, changed: _Changes, rows: Array, queries: Array, scores: Array, counts: Array
+    groups: _Groups, changed: _Changes, rows: Array, queries: Array, scores: Array, counts: Array
 ) -> None:
-    """Add each cell's change of weight at the first level that does not outrank it.
+    """Add each cell's change of weight at the first group that does not outrank it.
 
-    `counts[draw, level]` has the change in the cells just above the level, and in those at it.
+    `counts[draw, group]` has the change in the cells just above the group, and in those at it.
     """
     for cell in range(len(rows)):
         row, score = rows[cell], scores[cell]
         priority = changed.priority[row]
-        level, stop = levels.offsets[queries[cell]], levels.offsets[queries[cell] + 1]
+        group, stop = groups.offsets[queries[cell]], groups.offsets[queries[cell] + 1]
         high = stop
-        while level < high:
-            middle = (level + high) // 2
-            other = levels.scores[middle]
-            if other > score or (other == score and levels.priority[middle] < priority):
-                level = middle + 1
+        while group < high:
+            middle = (group + high) // 2
+            other = groups.scores[middle]
+            if other > score or (other == score and groups.priority[middle] < priority):
+                group = middle + 1
             else:
                 high = middle
-        if level < stop:
-            ties = levels.scores[level] == score and levels.priority[level] == priority
-            counts[changed.draws[row], level, _AT if ties else _ABOVE] += changed.amounts[row]
+        if group < stop:
+            ties = groups.scores[group] == score and groups.priority[group] == priority
+            counts[changed.draws[row], group, _AT if ties else _ABOVE] += changed.amounts[row]
 
 
 @kernel
 def _walk(
-    levels: _Levels, cells: Array, relevant: Array, harmonic: Array, grouped: bool, sums: Array
+    groups: _Groups, cells: Array, relevant: Array, harmonic: Array, grouped: bool, sums: Array
 ) -> None:
     """Go down each ranking, with the changes that `_count` found in all and in relevant cells."""
     for draw in range(len(sums)):
         for query in range(sums.shape[1]):
             moved = hits_above = 0
             total = 0.0
-            for level in range(levels.offsets[query], levels.offsets[query + 1]):
-                moved += cells[draw, level, _ABOVE]
-                above = levels.above[level] + moved
-                tied = levels.tied[level] + cells[draw, level, _AT]
-                hits = levels.hits[level] + relevant[draw, level, _AT]
+            for group in range(groups.offsets[query], groups.offsets[query + 1]):
+                moved += cells[draw, group, _ABOVE]
+                above = groups.above[group] + moved
+                tied = groups.tied[group] + cells[draw, group, _AT]
+                hits = groups.hits[group] + relevant[draw, group, _AT]
                 if tied == 1:  # What both tie rules give, less their divisions.
                     total += hits * (hits_above + 1) / (above + 1)
                 elif grouped:
@@ -173,6 +173,6 @@ def _walk(
                 else:
                     reciprocals = harmonic[above + tied] - harmonic[above]
                     total += expected_precisions(above, tied, hits_above, hits, tied, reciprocals)
-                moved += cells[draw, level, _AT]
+                moved += cells[draw, group, _AT]
                 hits_above += hits
             sums[draw, query] = total

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from annoeval.backports import Unpack
 from annoeval.errors import InputError, option_name
@@ -11,6 +11,7 @@ from annoeval.options import ReadingOptions, TagOptions
 from annoeval.sources import MatrixSource, References, TagSource
 
 if TYPE_CHECKING:
+    from annoeval.protocols.personal import PostRecord
     from annoeval.records import ImageId, TagMatrix
 
 TaskName = Literal["tags", "captions", "personal"]
@@ -39,7 +40,7 @@ def predict_baseline(
     ignore: float | Collection[float] | None = None,
     graded: bool = False,
     **reading: Unpack[ReadingOptions],
-) -> "TagMatrix | dict[ImageId, str] | list[str] | list[dict[str, Any]]":
+) -> "TagMatrix | dict[ImageId, str] | list[str] | list[PostRecord]":
     """Predict with a simple method, to have a score to measure your own against.
 
     The method sees the test images' ids and features, and never their annotations. The baselines

@@ -1,6 +1,6 @@
 """A baseline's inputs, kept apart: training data, the test split's ids, and features."""
 
-from collections.abc import Callable, KeysView
+from collections.abc import Callable, KeysView, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -15,17 +15,18 @@ from annoeval.io.ids import match_ids
 from annoeval.io.matrix import distinct_names
 from annoeval.options import TagOptions
 from annoeval.protocols.baselines.arithmetic import unit_rows
-from annoeval.protocols.shared import read_numbers, vectors
+from annoeval.protocols.vectors import read_numbers, vectors
 from annoeval.records import Ids, id_keys
+from annoeval.sources import MatrixSource, References, Tag, TagSource
 
 
 @dataclass(frozen=True)
 class BaselineInputs:
     method: str
-    train: Any
-    test: Any
-    observed: Any
-    features: tuple[Any, Any]
+    train: TagSource | References | None
+    test: TagSource | References | None
+    observed: TagSource | None
+    features: tuple[MatrixSource | None, MatrixSource | None]
     size: int | None  # The number of neighbours, or the rank.
     language: str | None
     seed: int
@@ -33,12 +34,12 @@ class BaselineInputs:
     choices: Choices
     labels: TagOptions  # Which of the training labels are true.
 
-    def test_images(self, read: Callable[[Any, Choices], Ids]) -> Ids:
+    def test_images(self, read: Callable[[object, Choices], Ids]) -> Ids:
         """The test split without its annotations."""
         if _lists_ids(self.test):
-            if not len(self.test):
+            if not (ids := listed(self.test)):
                 raise InputError("the test split has no images")
-            return Ids(source="test", ids=distinct_names(listed(self.test), "test", "image"))
+            return Ids(source="test", ids=distinct_names(ids, "test", "image"))
         return Ids(**read(self.test, replace(self.choices, training=False)).as_ids())
 
     def vectors(self, train: Ids, test: Ids) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +94,9 @@ def check_apart(train: Ids, test: Ids) -> None:
         )
 
 
-def _features(given: Any, split: Any, images: Ids, side: str) -> tuple[np.ndarray, Any]:
+def _features(
+    given: MatrixSource | None, split: object, images: Ids, side: str
+) -> tuple[np.ndarray, Sequence[Tag]]:
     """A row for each image, and the names of the columns."""
     if given is None:
         if not isinstance(split, Split) or "features" not in split.table.images:

@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from annoeval.errors import InputError, some
 from annoeval.kernel import kernel
 from annoeval.protocols.baselines.arithmetic import rounded
 from annoeval.protocols.baselines.inputs import BaselineInputs
-from annoeval.protocols.personal import by_frequency
+from annoeval.protocols.personal import PostRecord, by_frequency
 from annoeval.protocols.posts import Post, Posts, PostTable
 
 LISTED = 10
@@ -20,7 +19,7 @@ RATE, DECAY = 0.05, 0.005
 EPOCHS, MOST_STEPS = 300, 30_000_000
 
 
-def predict(given: BaselineInputs) -> list[dict[str, Any]]:
+def predict(given: BaselineInputs) -> list[PostRecord]:
     train = PostTable(given.train, "train", "truth", given.choices, "truth-layout").tag_sets()
     # Only who tagged what: the test posts' tags are not read, and need not be there.
     test = list(

@@ -10,9 +10,9 @@ from annoeval.io.tags import read_tags
 from annoeval.options import TagOptions
 from annoeval.protocols.baselines.arithmetic import nearest, rounded
 from annoeval.protocols.baselines.inputs import BaselineInputs, by_id, check_apart, extra
-from annoeval.protocols.shared import check_cells, true_cells
+from annoeval.protocols.true_tags import true_cells
+from annoeval.protocols.vectors import check_cells
 from annoeval.records import TagMatrix, Tags, is_bare
-from annoeval.sources import TagSource
 
 VOTERS = 20
 CANDIDATES = 100
@@ -22,7 +22,7 @@ RANK = 40
 
 
 def predict(given: BaselineInputs) -> TagMatrix:
-    def read(source: TagSource, choices: Choices = given.choices, name: str = "test") -> Tags:
+    def read(source: object, choices: Choices = given.choices, name: str = "test") -> Tags:
         return read_tags(source, "truth", choices=choices, name=name)
 
     train = None if given.train is None else read(given.train, name="train")
