@@ -59,13 +59,45 @@ def transpose(block: Array, first: int, turned: Array) -> None:
 
 
 class _Binning(NamedTuple):
-    """For each query, the arguments of `_bin_of`, and where its bins start."""
+    """For each query, the arguments of `_bin_of`, and where its bins start.
+
+    A bin is a range of the bits of a score's distance from the origin, which rise about as its
+    logarithm does. So bins are finer towards the origin, and nearly even if that is far away.
+    """
 
     origin: Array
-    base: Array
+    base: Array  # The bits for the lowest positive.
     slope: Array
     last: Array
     offsets: Array
+
+    @classmethod
+    def of(cls, positives: PositiveCells) -> "_Binning":
+        scores, offsets = positives.scores, positives.offsets
+        # Of all ways to share out the bins, this one leaves the fewest cells to compare.
+        roots = np.sqrt(np.diff(offsets))
+        sizes = _BINS_PER_POSITIVE * len(scores) * roots / max(roots.sum(), 1)
+        sizes = sizes.clip(4, _MOST_BINS).astype(np.int64)
+        if not (finite := np.isfinite(scores)).all():
+            scores, offsets = scores[finite], offsets_from(finite)[offsets]
+        if not len(scores):
+            scores = np.zeros(1, scores.dtype)
+        highest, median, low, lowest = (
+            scores.take(offsets[:-1] + (share * (np.diff(offsets) - 1)).astype(int), mode="clip")
+            for share in (0, 1 / 2, 15 / 16, 1)
+        )
+        with np.errstate(all="ignore"):
+            # The more the low scores crowd, as probabilities do, the nearer is the origin.
+            crowded = 4 * (low - lowest) ** 2 / (median - lowest)
+            even = np.where(highest > lowest, 4 * (highest - lowest), abs(lowest) + 1)
+            origin = lowest - np.where(crowded > 0, crowded, even)
+            base, top = (
+                abs(np.fmax(end - origin, 0)).astype(np.float32).view(np.int32)
+                for end in (lowest, highest)
+            )
+        slope = (sizes - 3.5) / np.maximum(top - base, 1)
+        last = (sizes - 1).astype(np.float32)
+        return cls(origin, base, slope.astype(np.float32), last, offsets_from(sizes))
 
 
 class _Levels(NamedTuple):
@@ -93,28 +125,19 @@ class Histogram(NamedTuple):
 
     @classmethod
     def of(cls, positives: PositiveCells, cell_count: int) -> "Histogram":
-        support, score_type = np.diff(positives.offsets), positives.scores.dtype
-        # Of all ways to share out the bins, this one leaves the fewest cells to compare.
-        shares = np.sqrt(support) / max(np.sqrt(support).sum(), 1)
-        sizes = np.clip(_BINS_PER_POSITIVE * support.sum() * shares, 4, _MOST_BINS).astype(int)
-        index = np.int32 if cell_count < 2**29 else np.int64
-        binning = _Binning(
-            origin=np.empty(len(sizes), score_type),
-            base=np.empty(len(sizes), np.int32),
-            slope=np.empty(len(sizes), np.float32),
-            last=(sizes - 1).astype(np.float32),
-            offsets=offsets_from(sizes),
-        )
-        most = len(positives.scores) + len(sizes)
+        binning, index = _Binning.of(positives), np.int32 if cell_count < 2**29 else np.int64
+        most = len(positives.scores) + len(binning.origin)
         levels = _Levels(
-            scores=np.empty(most, score_type),
+            scores=np.empty(most, positives.scores.dtype),
             first_positive=np.empty(most, index),
             bin_end=np.empty(most, index),
             counts=np.empty((most, 2), index),
         )
-        return cls(positives, binning, levels, np.empty(sizes.sum(), index))
+        return cls(positives, binning, levels, np.empty(binning.offsets[-1], index))
 
     def mark(self, first: int, stop: int) -> None:
+        no_block = np.empty((0, 0), self.levels.scores.dtype)
+        _add.compile_ahead(self, no_block, 0, self.positives.priority, self.bins, self.bins)
         _mark(self, first, stop)
 
     def add(self, block: Array, start: int, priority: Array) -> None:
@@ -124,14 +147,11 @@ class Histogram(NamedTuple):
         _finish(self, first, stop)
 
 
-def _log_bits(distance: float) -> np.int32:
-    """A float's bits rise about as its logarithm does. NaN counts as 0."""
-    return np.float32(distance if distance > 0 else 0).view(np.int32)
-
-
 def _bin_of(score: float, origin: float, base: int, slope: float, last: float) -> np.int32:
-    """It never falls as the score rises. Only speed depends on the other arguments."""
-    place = np.float32(np.int32(_log_bits(score - origin) - base)) * slope + np.float32(1.5)
+    """It never falls as the score rises, and is lowest for NaN. Only speed depends on the rest."""
+    distance = score - origin
+    bits = np.float32(distance if distance > 0 else 0).view(np.int32)
+    place = np.float32(np.int32(bits - base)) * slope + np.float32(1.5)
     return np.int32(min(max(place, np.float32(0)), last))  # type: ignore[arg-type]
 
 
@@ -139,39 +159,13 @@ def _scale_of(binning: _Binning, query: int) -> tuple[float, int, float, float]:
     return binning.origin[query], binning.base[query], binning.slope[query], binning.last[query]
 
 
-def _bins_of(histogram: Histogram, query: int) -> Array:
-    offsets = histogram.binning.offsets
-    return histogram.bins[offsets[query] : offsets[query + 1]]
-
-
-def _fit_bins(binning: _Binning, query: int, scores: Array) -> None:
-    """Bins are about even for logits, and finer towards 0 for probabilities, which crowd there."""
-    top, stop = 0, len(scores)
-    while top < stop and np.isinf(scores[top]):
-        top += 1
-    while top < stop and np.isinf(scores[stop - 1]):
-        stop -= 1
-    highest = median = low = lowest = 0.0
-    if top < stop:
-        highest, median = scores[top], scores[(top + stop) // 2]
-        low, lowest = scores[stop - 1 - (stop - top) // 16], scores[stop - 1]
-    # The scale is logarithmic from an origin, which is the nearer the more the low scores crowd.
-    spread = 4 * (highest - lowest) or abs(lowest) or 1.0
-    if low > lowest:
-        spread = 4 * (low - lowest) ** 2 / (median - lowest)
-    binning.origin[query] = lowest - spread
-    binning.base[query] = _log_bits(lowest - binning.origin[query])
-    extent = _log_bits(highest - binning.origin[query]) - binning.base[query]
-    binning.slope[query] = (binning.last[query] - 2.5) / max(extent, 1)
-
-
 @kernel
 def _mark(histogram: Histogram, first: int, stop: int) -> None:
-    positives, binning, levels, _ = histogram
+    positives, binning, levels, bins = histogram
     for query in range(first, stop):
         start, end = positives.offsets[query], positives.offsets[query + 1]
-        _fit_bins(binning, query, positives.scores[start:end])
-        scale, own = _scale_of(binning, query), _bins_of(histogram, query)
+        scale = _scale_of(binning, query)
+        own = bins[binning.offsets[query] : binning.offsets[query + 1]]
         for empty in range(len(own)):
             own[empty] = 0
         level = leader = start + query
@@ -195,9 +189,10 @@ def _add(
     histogram: Histogram, block: Array, start: int, priority: Array, found: Array, undecided: Array
 ) -> None:
     """Whether a cell's bin holds a positive cannot be predicted, so no loop branches on it."""
-    positives, binning, levels, _ = histogram
+    positives, binning, levels, bins = histogram
     for query in range(start, start + len(block)):
-        scale, own = _scale_of(binning, query), _bins_of(histogram, query)
+        scale = _scale_of(binning, query)
+        own = bins[binning.offsets[query] : binning.offsets[query + 1]]
         if len(own) < _LINE * block.shape[1]:
             first, stop = positives.offsets[query] + query, positives.offsets[query + 1] + query
             found[0] = _preload(own, levels, first, stop)
@@ -213,7 +208,7 @@ def _add(
             for cell in range(len(cells)):
                 undecided[np.uint64(count)] = cell
                 count += found[cell] & 1
-            _compare(histogram, cells, priority[left:], found, undecided[:count])
+            _compare(positives, levels, cells, found, undecided, count, priority, left)
 
 
 def _preload(bins: Array, levels: _Levels, first: int, stop: int) -> int:
@@ -230,11 +225,17 @@ def _preload(bins: Array, levels: _Levels, first: int, stop: int) -> int:
 
 
 def _compare(
-    histogram: Histogram, cells: Array, priority: Array, found: Array, undecided: Array
+    positives: PositiveCells,
+    levels: _Levels,
+    cells: Array,
+    found: Array,
+    undecided: Array,
+    count: int,
+    priority: Array,
+    left: int,
 ) -> None:
     """Count each undecided cell at the first level that is not above it."""
-    positives, _, levels, _ = histogram
-    for at in range(len(undecided)):
+    for at in range(count):
         cell = np.uint64(undecided[at])
         if np.isnan(cells[cell]):
             continue
@@ -243,7 +244,7 @@ def _compare(
         levels.counts[level, np.uint64(is_tied)] += 1
         if len(priority) and is_tied:
             start, end = levels.first_positive[level], levels.first_positive[level + np.uint64(1)]
-            beaten = _first_after(positives.priority, start, end, priority[cell])
+            beaten = _first_after(positives.priority, start, end, priority[left + undecided[at]])
             if beaten < end:
                 positives.above[beaten] += 1
 
@@ -271,9 +272,10 @@ def _first_after(priorities: Array, low: int, high: int, priority: int) -> int:
 @kernel
 def _finish(histogram: Histogram, first: int, stop: int) -> None:
     """Add up the counts from the top, which gives each positive's place."""
-    positives, binning, levels, _ = histogram
+    positives, binning, levels, bins = histogram
     for query in range(first, stop):
-        scale, own = _scale_of(binning, query), _bins_of(histogram, query)
+        scale = _scale_of(binning, query)
+        own = bins[binning.offsets[query] : binning.offsets[query + 1]]
         counted = 0
         for at in range(len(own) - 1, -1, -1):
             held = own[np.uint64(at)]
