@@ -1,21 +1,23 @@
 """From the rows of tables to images: ids, shards, repeated rows and COCO's list of images."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from annoeval.errors import InputError, option, options, some
-from annoeval.io.cells import ids_in
+from annoeval.io.cells import has_repeats, ids_in
+from annoeval.io.choices import BY_ROW
 from annoeval.io.ids import has_folder
 from annoeval.io.schema import Columns
 from annoeval.io.table import Table
 from annoeval.options import Several
-from annoeval.ragged import offsets_from, take_rows
-from annoeval.reading import announce
+from annoeval.ragged import PackedTexts, offsets_from, take_rows
+from annoeval.reading import announce, sought_in
 from annoeval.records import Annotations, Captions, Ids
 
 Rows = TypeVar("Rows", bound=Annotations)
@@ -27,7 +29,7 @@ def row_ids(columns: Columns, /, separator: str | None = None, **more: Any) -> d
     table, keys = columns.table, columns["id"]
     return {
         "source": table.source,
-        "ids": ids_in(table, keys[0]) if keys else range(len(table)),
+        "ids": _ids(table, keys[0]) if keys else range(len(table)),
         "aliases": [ids_in(table, key, required=False) for key in keys[1:]],
         "columns": {name: table[column] for name, column in columns.kept.items()},
         "notes": (*table.notes, *columns.notes),
@@ -38,6 +40,12 @@ def row_ids(columns: Columns, /, separator: str | None = None, **more: Any) -> d
     }
 
 
+def _ids(table: Table, name: str) -> Sequence[Any]:
+    """Those of a file that lists its images only point to that list, so they may stay packed."""
+    stored = table.stored(name)
+    return stored if table.images and isinstance(stored, array) else ids_in(table, name)
+
+
 def by_image(rows: Rows, columns: Columns | None = None, *, adds: bool) -> Rows:
     """One entry for each image, in the order of the file's list of images, or else of its rows.
 
@@ -45,15 +53,22 @@ def by_image(rows: Rows, columns: Columns | None = None, *, adds: bool) -> Rows:
     """
     if columns and columns.table.images is not None:
         return _on_listed_images(rows if adds else by_image(rows, adds=False), columns, adds)
-    if rows.positional or len(ids := list(dict.fromkeys(rows.ids))) == len(rows):
+    if rows.positional or not has_repeats(rows.ids):
         return rows
-    owners = places(rows.ids, ids)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(owners), prepend=-1))
+    ids, owners = number_distinct(rows.ids)
+    firsts = first_rows(owners)
     aliases = [found for alias in rows.aliases if (found := _constant(alias, owners, firsts))]
     facts = {name: _fact(rows, name, owners, firsts) for name in rows.columns}
     images = Ids(source=rows.source, ids=ids, aliases=aliases, columns=facts)
     repeats = _repeats(rows, firsts[owners], adds)
     return _regroup(rows, images, np.where(repeats, -1, owners))
+
+
+def number_distinct(cells: Sequence[Any], dtype: type = np.int64) -> tuple[list[Any], np.ndarray]:
+    """The distinct cells as they first occur, and the place of each cell among those."""
+    known: defaultdict[Any, int] = defaultdict(count().__next__)
+    numbers: np.ndarray = np.fromiter(map(known.__getitem__, cells), dtype, len(cells))
+    return list(known), numbers
 
 
 def places(ids: Sequence[Any], images: Sequence[Any]) -> np.ndarray:
@@ -62,9 +77,9 @@ def places(ids: Sequence[Any], images: Sequence[Any]) -> np.ndarray:
     return np.fromiter(map(known.get, ids, repeat(-1)), np.int64, len(ids))
 
 
-def first_rows(ids: Sequence[Any]) -> dict[Any, int]:
-    """Where each id first occurs."""
-    return dict(zip(reversed(ids), reversed(range(len(ids))), strict=True))
+def first_rows(numbers: np.ndarray) -> np.ndarray:
+    """Where each of the numbers of `number_distinct` first occurs."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
 def _constant(cells: Sequence[Any], owners: np.ndarray, firsts: np.ndarray) -> list[Any] | None:
@@ -97,14 +112,20 @@ def _repeats(rows: Annotations, firsts: np.ndarray, adds: bool) -> np.ndarray:
         repeats[row] = key in seen or not adds
         seen.add(key)
         if not adds and rows.row(row) != rows.row(firsts[row]):
-            raise InputError(
-                f"{rows.source} has image {rows.ids[row]!r} twice, with "
-                f"{some(rows.row(firsts[row])[0], 3)} and with {some(rows.row(row)[0], 3)}. Keep "
-                "one. If the file holds several systems, pick one with FILE#FIELD=VALUE; if "
-                f"another field names the image, pass {option('id-field', 'NAME')}"
-                + (f". {if_several()}" if isinstance(rows, Captions) else "")
-            )
+            raise _twice(rows, firsts[row], row)
     return repeats
+
+
+def _twice(rows: Annotations, first: int, second: int) -> InputError:
+    fields = rows.reading.fields.get("id") if rows.reading else None
+    field = repr(fields[0]) if fields else "that id"
+    return InputError(
+        f"{rows.source} has image {rows.ids[second]!r} twice, with {some(rows.row(first)[0], 3)} "
+        f"and with {some(rows.row(second)[0], 3)}. Keep one. If the file holds several systems, "
+        f"pick one with FILE#FIELD=VALUE. If {field} does not name the image, pass "
+        f"{option('id-field', 'NAME')}, or {option('id-field', BY_ROW)} to pair rows by position"
+        + (f". {if_several()}" if isinstance(rows, Captions) else "")
+    )
 
 
 def if_several() -> str:
@@ -114,13 +135,12 @@ def if_several() -> str:
 
 def _regroup(rows: Rows, images: Ids, owners: np.ndarray) -> Rows:
     """Each image with the annotations of the rows that it owns, in their order."""
-    kept = np.flatnonzero(owners >= 0)
-    lengths = np.bincount(owners[kept], np.diff(rows.offsets)[kept], len(images))
-    items = {}
-    if len(kept) < len(owners) or np.any(owners[1:] < owners[:-1]):
-        positions, _ = take_rows(rows.offsets, kept[np.argsort(owners[kept], kind="stable")])
-        items = rows.items_at(positions)
-    offsets = offsets_from(lengths.astype(np.int64))
+    items, offsets = {}, rows.offsets
+    if np.any(owners < 0) or np.any(owners[1:] < owners[:-1]):
+        order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
+        positions, offsets = take_rows(offsets, order)
+        items, owners = rows.items_at(positions), owners[order]
+    offsets = offsets[offsets_from(np.bincount(owners, minlength=len(images)))]
     return replace(
         rows,
         ids=images.ids,
@@ -138,13 +158,14 @@ def _listed_images(columns: Columns) -> tuple[Ids, Table]:
     if not (own := listing.find(["id", "image_id"])):
         raise listing.error("an image needs an 'id'", "Add it")
     ids = ids_in(listing, own)
-    if len(set(ids)) < len(ids):  # Generated files list an image once for each caption.
-        listing = listing.take(sorted(first_rows(ids).values()))
+    if has_repeats(ids):  # Generated files list an image once for each caption.
+        listing = listing.take(first_rows(number_distinct(ids)[1]).tolist())
+        ids = ids_in(listing, own)
     keys = [own, *listing.find_all(["file_name", "open_images_id"])]
     kept = {name: column for name in columns.choices.keep if (column := listing.named(name))}
     return Ids(
         source=listing.source,
-        ids=ids_in(listing, own),
+        ids=ids,
         aliases=[ids_in(listing, key, required=False) for key in keys[1:]],
         columns={name: listing[column] for name, column in kept.items()},
     ), listing
@@ -183,6 +204,7 @@ def joined(parts: Sequence[Read], source: str, **fields: Any) -> Read:
         raise InputError(f"{source}: some of these files have image ids and some have none")
     first = parts[0]
     shared = [name for name in first.columns if all(name in part.columns for part in parts)]
+    sought = sought_in(part.reading for part in parts if part.reading)
     return replace(
         first,
         source=source,
@@ -190,6 +212,7 @@ def joined(parts: Sequence[Read], source: str, **fields: Any) -> Read:
         aliases=[list(chain(*cells)) for cells in zip(*(p.aliases for p in parts), strict=False)],
         columns={name: [cell for part in parts for cell in part.columns[name]] for name in shared},
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        reading=first.reading and first.reading._replace(sought=sought),
         **fields,
     )
 
@@ -204,10 +227,12 @@ def concatenated(parts: Sequence[Rows], source: str) -> Rows:
         cells = cells or [getattr(parts[0], name)]
         if len({each is None for each in cells}) > 1:
             raise InputError(f"{source}: some of these files have {name} and some have none")
-        if cells[0] is None or isinstance(cells[0], list):
-            items[name] = cells[0] and list(chain(*cells))
-        else:
+        if isinstance(cells[0], np.ndarray):
             items[name] = np.concatenate(cells)
+        elif all(isinstance(each, PackedTexts) for each in cells):
+            items[name] = PackedTexts.joined(cells)
+        else:
+            items[name] = None if cells[0] is None else list(chain(*cells))
     offsets = offsets_from(np.concatenate([np.diff(part.offsets) for part in parts]))
     return joined(parts, source, offsets=offsets, **items)
 

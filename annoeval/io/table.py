@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from annoeval.errors import InputError, some
+from annoeval.io.printed import unprinted
 from annoeval.records import Coding
 
 INDEX = "__index_level_0__"  # A frame's unnamed index, under the name that Parquet gives it.
@@ -22,13 +23,19 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
+@lru_cache(maxsize=256)
+def plain_names(names: tuple[str, ...]) -> dict[str, int]:
+    """Each distinct plain name, with its place among them."""
+    return {name: at for at, name in enumerate(dict.fromkeys(map(plain_name, names)))}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """`table[name]` is a list of cells, fetched on first use. An absent cell is None."""
 
     source: str
     names: Sequence[str]
-    fetch: Callable[[str], list[Any]]
+    fetch: Callable[[str], Sequence[Any]]
     numbers: Sequence[Any]  # What each row is called in its source: usually a number from 1.
     unit: str = "row"
     typed: bool = False  # Every cell is text as someone typed it: CSV and spreadsheets.
@@ -45,11 +52,13 @@ class Table:
     images: "Table | None" = None  # The images, if the file lists them. This sets their order.
     by_split: str | None = None  # It has several splits. This is read if the user picks none.
     notes: tuple[str, ...] = ()
-    _fetched: dict[str, list[Any]] = field(default_factory=dict, init=False, repr=False)
+    # Those of the names that the user gave which it had when it was read, before any reshaping.
+    had: frozenset[str] = frozenset()
+    _fetched: dict[str, Sequence[Any]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of_columns(
-        cls, columns: Mapping[str, list[Any]], source: str, numbers: Any = None, **how: Any
+        cls, columns: Mapping[str, Sequence[Any]], source: str, numbers: Any = None, **how: Any
     ) -> "Table":
         lengths = {len(cells) for cells in columns.values()}
         if len(lengths) > 1:
@@ -105,8 +114,15 @@ class Table:
         return len(self.numbers)
 
     def __getitem__(self, name: str) -> list[Any]:
+        if not isinstance(cells := self.stored(name), list):
+            cells = self._fetched[name] = list(cells)
+        return cells
+
+    def stored(self, name: str) -> Sequence[Any]:
+        """A column as it is held: of a very large file, an `array` of ints or `PackedTexts`."""
         if name not in self._fetched:
-            self._fetched[name] = self.fetch(name) if name in self._names else self._nested(name)
+            fetch = self.fetch if name in self._names else self._derived
+            self._fetched[name] = fetch(name)
         return self._fetched[name]
 
     @cached_property
@@ -117,16 +133,26 @@ class Table:
     def is_bare(self) -> bool:
         return not self.header and "value" in self._names
 
-    def _nested(self, path: str) -> list[Any]:
+    def _derived(self, path: str) -> list[Any]:
+        field, equals, value = path.rpartition("=")
+        if equals and field in self._names:
+            wanted = value.strip().casefold()
+            return [int(str(cell).strip().casefold() == wanted) for cell in self[field]]
         outer, dot, key = path.rpartition(".")
         if not dot:
             raise KeyError(path)
         return [_inside(cell, key) for cell in self[outer]]
 
     def named(self, name: str) -> str | None:
-        """The column that a user means by `name`, or the path `a.b` to a field inside one."""
+        """The column that a user means by `name`.
+
+        The path `a.b` leads to a field inside one. `a=yes` is 1 where `a` is `yes`, and else 0.
+        """
         if name in self._names:
             return name
+        field, _, value = name.rpartition("=")
+        if field and (column := self.find([field])):
+            return f"{column}={value}" if any(self[f"{column}={value}"]) else None
         outer, _, key = name.rpartition(".")
         path = outer and (column := self.named(outer)) and f"{column}.{key}"
         if path and any(cell is not None for cell in self[path]):
@@ -135,7 +161,7 @@ class Table:
 
     def find_all(self, synonyms: Iterable[str]) -> list[str]:
         """The columns with any of these names, whatever their case and punctuation, best first."""
-        rank = {name: i for i, name in enumerate(dict.fromkeys(map(plain_name, synonyms)))}
+        rank = plain_names(tuple(synonyms))
         found = [name for name in self.names if plain_name(name) in rank]
         return sorted(found, key=lambda name: rank[plain_name(name)])
 
@@ -165,14 +191,17 @@ class Table:
 
     def with_columns(self, columns: Mapping[str, list[Any]]) -> "Table":
         """A table with these columns added or replaced."""
-        names = list(dict.fromkeys([*self.names, *columns]))
-        return replace(
-            self, names=names, fetch=lambda name: columns[name] if name in columns else self[name]
-        )
+
+        def fetch(name: str) -> Sequence[Any]:
+            return columns[name] if name in columns else self.stored(name)
+
+        return replace(self, names=list(dict.fromkeys([*self.names, *columns])), fetch=fetch)
 
 
 def _inside(cell: Any, key: str) -> Any:
     """A field of a record, or of each record in a list, or a list's item by its number."""
+    if isinstance(cell, str):
+        cell = unprinted(cell)
     if isinstance(cell, Mapping):
         return cell.get(key)
     if not isinstance(cell, list | tuple | np.ndarray):
