@@ -108,16 +108,17 @@ class Dense:
     ) -> Ranks:
         if self.shape[0] * self._width <= MOST_SORTED:
             return stacked(list(self.parts(0)), self.shape).ranks_of(cells, axis, priority, scores)
-        cells, order = replace(cells, values=scores), np.flatnonzero(~np.isnan(scores))
-        if len(order) < len(cells):
+        if (unlisted := np.isnan(scores)).any():
+            order = np.flatnonzero(~unlisted)
             listed = self.ranks_of(cells[order], axis, priority, scores[order])
             return listed._replace(cells=order[listed.cells])
+        scored = replace(cells, values=scores)
         few = axis == self._axis and len(cells) <= MOST_COUNTED * self.shape[self._axis]
-        sorting = _by_query(cells, self._axis) if few else cells.best_first(axis, priority)
-        of_item = order[:0] if priority is None else priority
+        sorting = _by_query(cells, self._axis) if few else scored.best_first(axis, priority)
+        of_item = np.zeros(0, np.int64) if priority is None else priority
         positives = PositiveCells(
             offsets_from(cells.counts(axis)),
-            cells.values[sorting],
+            scores[sorting],
             of_item if priority is None else priority[cells.items(axis)[sorting]],
             *np.zeros((2, len(cells)), np.int64),
         )
@@ -125,9 +126,8 @@ class Dense:
             self._compare(positives, of_item)
         else:
             self._count(Histogram.of(positives, self.shape[0] * self.shape[1]), axis, of_item)
-        return Ranks(
-            order if isinstance(sorting, slice) else sorting, positives.above, positives.tied
-        )
+        order = np.arange(len(cells)) if isinstance(sorting, slice) else sorting
+        return Ranks(order, positives.above, positives.tied)
 
     def _compare(self, positives: PositiveCells, priority: np.ndarray) -> None:
         def compare(first: int, stop: int) -> None:

@@ -127,13 +127,12 @@ class Histogram(NamedTuple):
     def of(cls, positives: PositiveCells, cell_count: int) -> "Histogram":
         binning, index = _Binning.of(positives), np.int32 if cell_count < 2**29 else np.int64
         most = len(positives.scores) + len(binning.origin)
-        levels = _Levels(
-            scores=np.empty(most, positives.scores.dtype),
-            first_positive=np.empty(most, index),
-            bin_end=np.empty(most, index),
-            counts=np.empty((most, 2), index),
-        )
-        return cls(positives, binning, levels, np.empty(binning.offsets[-1], index))
+        # In one piece, the tables get the system's large pages, which are far cheaper to fault in.
+        tables = np.empty(4 * most + binning.offsets[-1], index)
+        first_positive, bin_end, counts, bins = np.split(tables, [most, 2 * most, 4 * most])
+        scores = np.empty(most, positives.scores.dtype)
+        levels = _Levels(scores, first_positive, bin_end, counts.reshape(most, 2))
+        return cls(positives, binning, levels, bins)
 
     def mark(self, first: int, stop: int) -> None:
         no_block = np.empty((0, 0), self.levels.scores.dtype)
