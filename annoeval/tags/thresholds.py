@@ -8,8 +8,9 @@ from numbers import Real
 
 from annoeval.errors import InputError, some
 from annoeval.io import names
-from annoeval.io.cells import ids_in, is_number, numbers
+from annoeval.io.cells import cells_in, is_number, numbers
 from annoeval.io.choices import DEFAULTS
+from annoeval.io.matrix import distinct_names
 from annoeval.io.read import Reader
 from annoeval.io.schema import Role, Schema
 from annoeval.io.table import Table
@@ -91,6 +92,8 @@ def _number_lines(text: Text) -> list[str] | None:
 
 
 def _from_table(table: Table) -> dict[object, object] | list[object]:
+    if not len(table):
+        raise InputError(f"{table.source} has no thresholds")
     columns = [name for name in table.names if name not in names.INDEXES] or table.names
     values = table.find(_THRESHOLD.own) or columns[-1]
     others = [name for name in columns if name != values] or table.find_all(names.INDEXES)
@@ -100,10 +103,8 @@ def _from_table(table: Table) -> dict[object, object] | list[object]:
         return table[values]
     if len(others) > 1:
         raise table.error("expected a tag and its threshold", "Call them `tag` and `threshold`")
-    by_tag = dict(zip(ids_in(table, others[0]), table[values], strict=True))
-    if len(by_tag) < len(table):
-        raise InputError(f"{table.source} lists a tag twice. Keep one threshold for each")
-    return by_tag
+    tags = distinct_names(cells_in(table, others[0]), table.source, "tag")
+    return dict(zip(tags, table[values], strict=True))
 
 
 def _finite(value: object, place: str) -> float:

@@ -215,7 +215,7 @@ def test_bad_names(name):
         (np.eye(2), np.full((2, 2), 0.3), "Predictions come first"),
         ([[3, 1], [2, 0]], [[3, 2], [1, 0]], "may be rows of a matrix"),
         ({1: [0.9, 0.1], 2: [0.8, 0.2]}, {1: [1, 0], 2: [0, 1]}, "may be rows of a matrix"),
-        ({1: [{"tag": "a", "distance": 0.1}]}, {1: ["a"]}, "found 'tag', 'distance'"),
+        ({1: [{"tag": "a", "distance": 0.1}]}, {1: ["a"]}, "'distance' could hold the scores"),
         (np.eye(2), {1: [0], 0: [1]}, "out of order"),
         (np.array([[2**53, 2**53 + 1]]), [[1, 0]], "would tie"),
         ({1: ["a"], 2: {"a": 1}}, {1: ["a"], 2: []}, "one form"),

@@ -112,6 +112,15 @@ def test_a_comma_that_may_divide_columns_is_asked_about(tmp_path):
         assert score_tags(scores, np.ones((1, 2)), "R", threshold=path)["R"] == recall
 
 
+@pytest.mark.parametrize(
+    ("text", "message"), [("", "has no thresholds"), ("cat,0.5\ncat,0.6\n", "'cat' is named twice")]
+)
+def test_bad_files_of_thresholds(tmp_path, text, message):
+    (path := tmp_path / "t.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        score_tags(SCORES, TRUTH, "F1", threshold=path)
+
+
 def test_thresholds_in_frames_and_workbooks(tmp_path):
     table = pd.DataFrame({"tag": [*PERFECT], "threshold": [*PERFECT.values()]})
     table.to_excel(tmp_path / "named.xlsx")
