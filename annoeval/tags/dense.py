@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 
 from annoeval.kernel.threads import cores, in_chunks
-from annoeval.matrices import pick_rows, release, storage_axis
+from annoeval.matrices import pick_rows, release, rows_and_columns, storage_axis, true_positions
 from annoeval.ragged import offsets_from
 from annoeval.tags.entries import Entries, Ranks, stable_order
 from annoeval.tags.matrix_ranks import Histogram, PositiveCells, count_ranks, transpose
 
 BLOCK_CELLS = 1 << 22
+_BLOCK_ROWS = 14_000  # Of a narrow matrix, so that a block stays in the cache.
 # Up to this many cells, sorting with NumPy is quicker than loading a kernel, let alone compiling.
 MOST_SORTED = 100_000
 # Up to this many true cells a query, comparing with each beats bisecting among them.
@@ -88,67 +90,72 @@ class Dense:
         return np.concatenate(counts)
 
     def parts(
-        self, axis: int, threshold: float = -np.inf, k: int | None = None
+        self, axis: Literal[0], threshold: float | np.ndarray = -np.inf, k: int | None = None
     ) -> Iterator[Entries]:
+        of_tag = np.full(self.shape[1], threshold, self._dtype)[: self._width]
         for start, block in self._blocks(axis):
-            lowest = np.full((len(block), 1), threshold, self._dtype)
+            lowest = of_tag if np.ndim(threshold) else of_tag[:1, None]
             if k and k < block.shape[1]:  # Negated, so that NaN counts as lowest.
-                lowest = np.fmax(lowest, -np.partition(-block, k - 1, axis=1)[:, k - 1 : k])
-            block, kept = (block, block >= lowest) if axis == 0 else (block.T, (block >= lowest).T)
-            rows, columns = np.divmod(np.flatnonzero(kept), block.shape[1])
-            values = block[rows, columns]
-            (rows, columns)[axis][:] += start
-            yield Entries(rows, columns, values, self.shape)
+                negated = -block
+                negated.partition(k - 1, axis=1)
+                lowest = np.fmax(lowest, -negated[:, k - 1 : k])
+            found = true_positions(block >= lowest)
+            rows, columns = rows_and_columns(found, block.shape[1])
+            yield Entries(rows + start, columns, block.take(found), self.shape)
 
     def ranks_of(
         self, cells: Entries, axis: int | None, priority: np.ndarray | None, scores: np.ndarray
     ) -> Ranks:
         if self.shape[0] * self._width <= MOST_SORTED:
             return stacked(list(self.parts(0)), self.shape).ranks_of(cells, axis, priority, scores)
-        cells, order = replace(cells, values=scores), np.flatnonzero(~np.isnan(scores))
-        if len(order) < len(cells):
+        if (unlisted := np.isnan(scores)).any():
+            order = np.flatnonzero(~unlisted)
             listed = self.ranks_of(cells[order], axis, priority, scores[order])
             return listed._replace(cells=order[listed.cells])
+        scored = replace(cells, values=scores)
         few = axis == self._axis and len(cells) <= MOST_COUNTED * self.shape[self._axis]
-        sorting = _by_query(cells, self._axis) if few else cells.best_first(axis, priority)
-        of_item = order[:0] if priority is None else priority
+        sorting = _by_query(cells, self._axis) if few else scored.best_first(axis, priority)
+        of_item = np.zeros(0, np.int64) if priority is None else priority
         positives = PositiveCells(
             offsets_from(cells.counts(axis)),
-            cells.values[sorting],
+            scores[sorting],
             of_item if priority is None else priority[cells.items(axis)[sorting]],
             *np.zeros((2, len(cells)), np.int64),
         )
         if few:
-            self._feed(lambda *block: count_ranks(*block, positives), axis, of_item)
+            self._compare(positives, of_item)
         else:
-            histogram = Histogram(positives, self.shape[0] * self.shape[1])
-            self._feed(histogram.add, axis, of_item)
-            histogram.finish()
-        return Ranks(
-            order if isinstance(sorting, slice) else sorting, positives.above, positives.tied
-        )
+            self._count(Histogram.of(positives, self.shape[0] * self.shape[1]), axis, of_item)
+        order = np.arange(len(cells)) if isinstance(sorting, slice) else sorting
+        return Ranks(order, positives.above, positives.tied)
 
-    def _feed(self, work: Callable[..., object], axis: int | None, priority: np.ndarray) -> None:
+    def _compare(self, positives: PositiveCells, priority: np.ndarray) -> None:
+        def compare(first: int, stop: int) -> None:
+            for start, block in self._blocks(self._axis, first, stop):
+                count_ranks(block, start, priority, positives)
+
+        self._spread(compare, self._axis)
+
+    def _count(self, histogram: Histogram, axis: int | None, priority: np.ndarray) -> None:
         """Read in memory order, and hand over blocks of queries. No two threads share one."""
 
-        def feed(first: int, last: int) -> None:
-            span = (first, last) if axis == self._axis else ()
-            room = np.empty(0, self._dtype)
-            for start, block in self._blocks(self._axis, *span):
-                if axis is None:
-                    work(block.reshape(1, -1), 0, priority)
-                elif axis == self._axis:
-                    work(block, start, priority)
-                else:
-                    size = (last - first) * len(block)
-                    room = room if len(room) else np.empty(size, self._dtype)
-                    transpose(block, first, turned := room[:size].reshape(-1, len(block)))
-                    work(turned, first, priority[start:])
+        def count(first: int, stop: int) -> None:
+            histogram.mark(first, stop)
+            if axis is None:
+                for _, block in self._blocks(self._axis):
+                    histogram.add(block.reshape(1, -1), 0, priority)
+            elif axis == self._axis:
+                for start, block in self._blocks(axis, first, stop):
+                    histogram.add(block, start, priority)
+            else:
+                for start, block in self._turned_blocks(first, stop):
+                    histogram.add(block, first, priority[start:])
+            histogram.finish(first, stop)
 
         if axis is None:
-            feed(0, 1)
+            count(0, 1)
         else:
-            self._spread(feed, axis)
+            self._spread(count, axis)
 
     @property
     def _width(self) -> int:
@@ -178,7 +185,7 @@ class Dense:
         last = queries if last is None else last
         if axis == 0:  # Whole rows are read, even if only some columns are scored.
             length = self.matrix.shape[1]
-        step = max(BLOCK_CELLS // max(length, 1), 1)
+        step = min(max(BLOCK_CELLS // max(length, 1), 1), _BLOCK_ROWS)
         for start in range(first, last, step):
             span = slice(start, min(start + step, last))
             images, tags = (span, slice(None)) if axis == 0 else (slice(None), span)
@@ -192,6 +199,15 @@ class Dense:
                 block[inside.queries(axis) - start, inside.items(axis)] = np.nan
             yield start, block
             release(self.matrix)
+
+    def _turned_blocks(self, first: int, stop: int) -> Blocks:
+        """For queries that lie across the memory order: each block's first item, and the block."""
+        room = np.empty(0, self._dtype)
+        for start, block in self._blocks(self._axis):
+            size = (stop - first) * len(block)
+            room = room if len(room) else np.empty(size, self._dtype)
+            transpose(block, first, turned := room[:size].reshape(-1, len(block)))
+            yield start, turned
 
     def _cells(self, images: slice, tags: slice) -> np.ndarray:
         cells = self.matrix

@@ -1,21 +1,23 @@
 """Rank the true cells of a score matrix, its *positives*, without sorting the matrix.
 
 A block has a row for each query from `start` on, and NaN for a cell that is not ranked. `priority`
-has a number for each of its columns, and breaks ties; if it is empty, ties stay. Unsigned indices
-spare numba its test for negative ones.
+has a number for each of its columns, and breaks ties; if it is empty, ties stay.
+Unsigned indices spare numba its test for negative ones.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from annoeval.kernel import kernel
+from annoeval.ragged import offsets_from
 
 Array = np.ndarray
-_STEPS_PER_POSITIVE = 8
-_TILE = 1024
+_BINS_PER_POSITIVE = 6
+_MOST_BINS = 1 << 24  # For one query. Single precision counts no further.
+_TILE = 1024  # The cells that are counted at a time.
 _STRIP = 16
-_HUGE = 1e300
+_LINE = 16  # The bins in a line of the processor's cache.
 
 
 class PositiveCells(NamedTuple):
@@ -56,151 +58,235 @@ def transpose(block: Array, first: int, turned: Array) -> None:
                 turned[query, np.uint64(strip * _STRIP + row)] = rows[row, np.uint64(first + query)]
 
 
-class Histogram:
-    """Ranks positives, sorted best first in each query, from blocks with any parts of queries.
+class _Binning(NamedTuple):
+    """For each query, the arguments of `_bin_of`, and where its bins start.
 
-    The range of a query's positives is cut into equal steps, with one more above and one below.
-    Most cells are just counted in their step. One that shares it with a positive is bisected.
+    A bin is a range of the bits of a score's distance from the origin, which rise about as its
+    logarithm does. So bins are finer towards the origin, and nearly even if that is far away.
     """
 
-    def __init__(self, positives: PositiveCells, length: int) -> None:
-        self._positives = positives
-        # For each query: its top, its steps to a unit of score, and the most positives in one step.
-        self._grid = np.zeros((len(positives.offsets) - 1, 3))
-        # Twice a step's count of cells. If it holds positives: twice the first one's index, plus 1.
-        wide = max(length, len(positives.scores)) >= 2**30
-        self._steps = np.zeros(_STEPS_PER_POSITIVE * len(positives.scores), "i8" if wide else "i4")
-        _mark_steps(positives, self._grid, self._steps)
+    origin: Array
+    base: Array  # The bits for the lowest positive.
+    slope: Array
+    last: Array
+    offsets: Array
+
+    @classmethod
+    def of(cls, positives: PositiveCells) -> "_Binning":
+        scores, offsets = positives.scores, positives.offsets
+        # Of all ways to share out the bins, this one leaves the fewest cells to compare.
+        roots = np.sqrt(np.diff(offsets))
+        sizes = _BINS_PER_POSITIVE * len(scores) * roots / max(roots.sum(), 1)
+        sizes = sizes.clip(4, _MOST_BINS).astype(np.int64)
+        if not (finite := np.isfinite(scores)).all():
+            scores, offsets = scores[finite], offsets_from(finite)[offsets]
+        if not len(scores):
+            scores = np.zeros(1, scores.dtype)
+        highest, median, low, lowest = (
+            scores.take(offsets[:-1] + (share * (np.diff(offsets) - 1)).astype(int), mode="clip")
+            for share in (0, 1 / 2, 15 / 16, 1)
+        )
+        with np.errstate(all="ignore"):
+            # The more the low scores crowd, as probabilities do, the nearer is the origin.
+            crowded = 4 * (low - lowest) ** 2 / (median - lowest)
+            even = np.where(highest > lowest, 4 * (highest - lowest), abs(lowest) + 1)
+            origin = lowest - np.where(crowded > 0, crowded, even)
+            base, top = (
+                abs(np.fmax(end - origin, 0)).astype(np.float32).view(np.int32)
+                for end in (lowest, highest)
+            )
+        slope = (sizes - 3.5) / np.maximum(top - base, 1)
+        last = (sizes - 1).astype(np.float32)
+        return cls(origin, base, slope.astype(np.float32), last, offsets_from(sizes))
+
+
+class _Levels(NamedTuple):
+    """Each query's distinct scores of positives, best first, and then NaN."""
+
+    scores: Array
+    first_positive: Array
+    bin_end: Array  # For the first level in a bin: the first one below that bin.
+    counts: Array  # Of the cells in bins with a level, those just above this one and those at it.
+
+
+class Histogram(NamedTuple):
+    """Ranks many positives a query, sorted best first, in one pass over the matrix.
+
+    Each query's scores are cut into many more bins than it has positives. A cell in a bin without
+    a positive is just counted there. Only the few others are compared with their bin's positives.
+    Call `mark`, then `add` for each block, then `finish`. Threads may do so for other queries.
+    """
+
+    positives: PositiveCells
+    binning: _Binning
+    levels: _Levels
+    # Twice a bin's count of cells. If it holds positives: twice its first level's index, plus 1.
+    bins: Array
+
+    @classmethod
+    def of(cls, positives: PositiveCells, cell_count: int) -> "Histogram":
+        binning, index = _Binning.of(positives), np.int32 if cell_count < 2**29 else np.int64
+        most = len(positives.scores) + len(binning.origin)
+        # In one piece, the tables get the system's large pages, which are far cheaper to fault in.
+        tables = np.empty(4 * most + binning.offsets[-1], index)
+        first_positive, bin_end, counts, bins = np.split(tables, [most, 2 * most, 4 * most])
+        scores = np.empty(most, positives.scores.dtype)
+        levels = _Levels(scores, first_positive, bin_end, counts.reshape(most, 2))
+        return cls(positives, binning, levels, bins)
+
+    def mark(self, first: int, stop: int) -> None:
+        no_block = np.empty((0, 0), self.levels.scores.dtype)
+        _add.compile_ahead(self, no_block, 0, self.positives.priority, self.bins, self.bins)
+        _mark(self, first, stop)
 
     def add(self, block: Array, start: int, priority: Array) -> None:
-        scratch = np.empty(_TILE, block.dtype), *np.empty((2, _TILE), self._steps.dtype)
-        _bin_scores(block, start, priority, self._positives, self._grid, self._steps, scratch)
+        _add(self, block, start, priority, *np.empty((2, _TILE), self.bins.dtype))
 
-    def finish(self) -> None:
-        _sum_steps(self._positives, self._grid, self._steps)
-
-
-def _step_of(score: Any, top: float, scale: float, count: int) -> Any:
-    """NaN goes in the last step."""
-    return np.int32(np.fmax(np.fmin((top - score) * scale + 1.0, count - 1.0), 0.0))
+    def finish(self, first: int, stop: int) -> None:
+        _finish(self, first, stop)
 
 
-@kernel
-def _mark_steps(positives: PositiveCells, grid: Array, all_steps: Array) -> None:
-    for query in range(len(grid)):
-        first, stop = positives.offsets[query], positives.offsets[query + 1]
-        steps = all_steps[_STEPS_PER_POSITIVE * first : _STEPS_PER_POSITIVE * stop]
-        top, bottom = -_HUGE, _HUGE
-        for score in positives.scores[first:stop]:
-            if abs(score) < _HUGE:
-                top, bottom = max(top, np.float64(score)), min(bottom, np.float64(score))
-        scale = (len(steps) - 3) / max(top - bottom, 1e-200)
-        most = 0
-        for positive in range(first, stop):
-            step = _step_of(positives.scores[positive], top, scale, len(steps))
-            steps[step] = steps[step] or 2 * positive + 1
-            most = max(most, positive + 1 - (steps[step] >> 1))
-        grid[query, 0], grid[query, 1], grid[query, 2] = top, scale, most
+def _bin_of(score: float, origin: float, base: int, slope: float, last: float) -> np.int32:
+    """It never falls as the score rises, and is lowest for NaN. Only speed depends on the rest."""
+    distance = score - origin
+    bits = np.float32(distance if distance > 0 else 0).view(np.int32)
+    place = np.float32(np.int32(bits - base)) * slope + np.float32(1.5)
+    return np.int32(min(max(place, np.float32(0)), last))  # type: ignore[arg-type]
+
+
+def _scale_of(binning: _Binning, query: int) -> tuple[float, int, float, float]:
+    return binning.origin[query], binning.base[query], binning.slope[query], binning.last[query]
 
 
 @kernel
-def _bin_scores(
-    block: Array,
-    start: int,
-    priority: Array,
-    positives: PositiveCells,
-    grid: Array,
-    all_steps: Array,
-    scratch: tuple[Array, Array, Array],
-) -> None:
-    """A bisected cell counts in `above`, and perhaps `tied`, of the first positive not above it."""
-    aside, items, found = scratch
-    size = len(aside)
-    for row in range(block.shape[0]):
-        query = start + row
-        first, stop = positives.offsets[query], positives.offsets[query + 1]
-        if first == stop:
-            continue
-        steps = all_steps[_STEPS_PER_POSITIVE * first : _STEPS_PER_POSITIVE * stop]
-        top, scale, lowest = grid[query, 0], grid[query, 1], positives.scores[stop - 1]
-        span = min(np.int64(grid[query, 2]) + 1, stop - first)
-        for tile in range((block.shape[1] + size - 1) // size):
-            cells = block[row, tile * size : (tile + 1) * size]
-            for cell in range(len(cells)):  # By itself, this loop uses vector instructions.
-                found[cell] = _step_of(cells[cell], top, scale, len(steps))
-            for cell in range(len(cells)):
-                step = np.uint64(found[cell])
-                found[cell] = held = steps[step]
-                steps[step] = held + 2 * (~held & 1)
-            shared = 0
-            for cell in range(len(cells)):
-                items[np.uint64(shared)] = cell
-                shared += found[cell] & 1
-            kept = 0
-            for cell in range(shared):
-                item, to = np.uint64(items[cell]), np.uint64(kept)
-                aside[to], items[to], found[to] = (
-                    cells[item],
-                    item,
-                    min(found[item] >> 1, stop - span),
-                )
-                kept += cells[item] >= lowest
-            _bisect(positives.scores, span, aside, kept, found)
-            if not len(priority):
-                for cell in range(kept):
-                    at = np.uint64(found[cell])
-                    positives.tied[at] += positives.scores[at] == aside[cell]
-                    positives.above[at] += 1
+def _mark(histogram: Histogram, first: int, stop: int) -> None:
+    positives, binning, levels, bins = histogram
+    for query in range(first, stop):
+        start, end = positives.offsets[query], positives.offsets[query + 1]
+        scale = _scale_of(binning, query)
+        own = bins[binning.offsets[query] : binning.offsets[query + 1]]
+        for empty in range(len(own)):
+            own[empty] = 0
+        level = leader = start + query
+        previous = np.int32(-1)
+        for positive in range(start, end):
+            score = positives.scores[positive]
+            if positive > start and score == positives.scores[positive - 1]:
                 continue
-            for cell in range(kept):
-                positive = found[cell]
-                if positives.scores[positive] == aside[cell]:
-                    positive = _first_behind(
-                        positives, positive, stop, priority[tile * size + items[cell]]
-                    )
-                if positive < stop:
-                    positives.above[positive] += 1
+            levels.scores[level], levels.first_positive[level] = score, positive
+            levels.counts[level, 0] = levels.counts[level, 1] = 0
+            at = _bin_of(score, *scale)
+            leader = leader if at == previous else level
+            own[at], levels.bin_end[leader] = 2 * leader + 1, level + 1
+            level, previous = level + 1, at
+        levels.scores[level], levels.first_positive[level] = np.nan, end
+        levels.counts[level, 0] = 0
 
 
 @kernel
-def _sum_steps(positives: PositiveCells, grid: Array, all_steps: Array) -> None:
-    """Turn the counts between positives into each positive's place."""
-    for query in range(len(grid)):
-        first, stop = positives.offsets[query], positives.offsets[query + 1]
-        steps = all_steps[_STEPS_PER_POSITIVE * first : _STEPS_PER_POSITIVE * stop]
-        passed, tied, bisected = 0, 1, 0
-        for step in range(len(steps)):
-            passed += 0 if steps[step] & 1 else steps[step] >> 1
-            steps[step] = passed
-        for positive in range(first, stop):
-            bisected += positives.above[positive]
-            tied = (
-                positives.tied[positive] or tied
-            )  # Equal positives are all counted at the first of them.
-            step = _step_of(positives.scores[positive], grid[query, 0], grid[query, 1], len(steps))
-            positives.above[positive], positives.tied[positive] = (
-                steps[step] + bisected - tied,
-                tied,
-            )
+def _add(
+    histogram: Histogram, block: Array, start: int, priority: Array, found: Array, undecided: Array
+) -> None:
+    """Whether a cell's bin holds a positive cannot be predicted, so no loop branches on it."""
+    positives, binning, levels, bins = histogram
+    for query in range(start, start + len(block)):
+        scale = _scale_of(binning, query)
+        own = bins[binning.offsets[query] : binning.offsets[query + 1]]
+        if len(own) < _LINE * block.shape[1]:
+            first, stop = positives.offsets[query] + query, positives.offsets[query + 1] + query
+            found[0] = _preload(own, levels, first, stop)
+        for left in range(0, block.shape[1], len(found)):
+            cells = block[query - start, left : left + len(found)]
+            for cell in range(len(cells)):  # By itself, this loop uses vector instructions.
+                found[cell] = _bin_of(cells[cell], *scale)
+            for cell in range(len(cells)):
+                at = np.uint64(found[cell])
+                found[cell] = held = own[at]
+                own[at] = held + 2 * (~held & 1)
+            count = 0
+            for cell in range(len(cells)):
+                undecided[np.uint64(count)] = cell
+                count += found[cell] & 1
+            _compare(positives, levels, cells, found, undecided, count, priority, left)
 
 
-def _bisect(positives: Array, span: Any, scores: Array, count: int, found: Array) -> None:
-    """Search `span` positives from each of `found`, in step and without branches: loads overlap."""
-    while span > 1:
-        half = span // 2
-        for cell in range(count):
-            at = found[cell]
-            found[cell] = at + half * (positives[np.uint64(at + half - 1)] > scores[cell])
-        span -= half
+def _preload(bins: Array, levels: _Levels, first: int, stop: int) -> int:
+    """Read a query's tables into the cache, which is far quicker in order than at random.
+
+    The sum means nothing. It is stored so that the compiler keeps the reads.
+    """
+    total = 0
+    for at in range(0, len(bins), _LINE):
+        total += bins[np.uint64(at)] & 1
+    for level in range(first, stop, _LINE // 2):
+        total += levels.counts[np.uint64(level), 0] & (levels.scores[np.uint64(level)] > 0)
+    return total
 
 
-def _first_behind(positives: PositiveCells, low: int, high: int, priority: int) -> int:
-    """The first positive from `low` on that does not beat a cell with `low`'s score."""
-    score = positives.scores[low]
+def _compare(
+    positives: PositiveCells,
+    levels: _Levels,
+    cells: Array,
+    found: Array,
+    undecided: Array,
+    count: int,
+    priority: Array,
+    left: int,
+) -> None:
+    """Count each undecided cell at the first level that is not above it."""
+    for at in range(count):
+        cell = np.uint64(undecided[at])
+        if np.isnan(cells[cell]):
+            continue
+        level = _level_of(levels, np.uint64(found[cell] >> 1), cells[cell])
+        is_tied = levels.scores[level] == cells[cell]
+        levels.counts[level, np.uint64(is_tied)] += 1
+        if len(priority) and is_tied:
+            start, end = levels.first_positive[level], levels.first_positive[level + np.uint64(1)]
+            beaten = _first_after(positives.priority, start, end, priority[left + undecided[at]])
+            if beaten < end:
+                positives.above[beaten] += 1
+
+
+def _level_of(levels: _Levels, leader: np.uint64, score: float) -> np.uint64:
+    """`leader` is the first level of the score's bin. Few bins have more than two."""
+    level = leader + np.uint64(levels.scores[leader] > score)
+    level += np.uint64(levels.scores[level] > score)
+    if levels.scores[level] > score:
+        end = np.uint64(levels.bin_end[leader])
+        while level < end:
+            middle = (level + end) >> np.uint64(1)
+            is_above = levels.scores[middle] > score
+            level, end = (middle + np.uint64(1), end) if is_above else (level, middle)
+    return level
+
+
+def _first_after(priorities: Array, low: int, high: int, priority: int) -> int:
     while low < high:
         middle = (low + high) // 2
-        if positives.scores[middle] == score and positives.priority[middle] < priority:
-            low = middle + 1
-        else:
-            high = middle
+        low, high = (low, middle) if priorities[middle] > priority else (middle + 1, high)
     return low
+
+
+@kernel
+def _finish(histogram: Histogram, first: int, stop: int) -> None:
+    """Add up the counts from the top, which gives each positive's place."""
+    positives, binning, levels, bins = histogram
+    for query in range(first, stop):
+        scale = _scale_of(binning, query)
+        own = bins[binning.offsets[query] : binning.offsets[query + 1]]
+        counted = 0
+        for at in range(len(own) - 1, -1, -1):
+            held = own[np.uint64(at)]
+            counted += (held >> 1) * (~held & 1)
+            own[np.uint64(at)] = counted
+        level, compared = positives.offsets[query] + query, 0
+        while not np.isnan(levels.scores[level]):
+            compared += levels.counts[level, 0]
+            above = compared + own[_bin_of(levels.scores[level], *scale)]
+            tied = levels.counts[level, 1]
+            for positive in range(levels.first_positive[level], levels.first_positive[level + 1]):
+                above += positives.above[positive]  # The tied cells that beat it by priority.
+                positives.above[positive] = above
+                positives.tied[positive] = 1 if len(positives.priority) else tied
+            level, compared = level + 1, compared + tied
