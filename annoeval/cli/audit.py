@@ -5,7 +5,7 @@ import os
 import shlex
 from pathlib import Path
 
-from annoeval.cli.options import one_or_all
+from annoeval.cli.options import given, one_or_all
 from annoeval.cli.output import print_notes
 from annoeval.cli.verdicts import add_either_task, either_task, print_json
 from annoeval.errors import InputError
@@ -51,8 +51,7 @@ def run(args: argparse.Namespace) -> int:
     report = audit(
         scorer,
         one_or_all(args.predictions) or None,
-        metrics=args.metrics,
-        **{name: getattr(args, name) for name in ("task", *_NUMBERS)},
+        **given(args, "metrics", "task", *_NUMBERS),
         **either_task(args, [args.metrics] if args.metrics else []),
     )
     print_notes(report.notes)

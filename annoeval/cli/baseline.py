@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from annoeval.cli.options import add_dataset, add_options, add_reading, add_seed, keywords, split_or
+from annoeval.cli import options
 from annoeval.cli.output import print_notes
 from annoeval.cli.personal import columns_of
 from annoeval.errors import InputError
@@ -21,14 +21,8 @@ _FILES = ("observed", "train_features", "test_features")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", choices=list(dict.fromkeys(name for names in METHODS.values() for name in names)))
-    add(
-        "--to",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help=".json, .jsonl, .csv, .tsv or .parquet; .npz keeps every tag's score",
-    )
-    add_dataset(parser)
+    options.add_target(parser, "FILE", ".json, .jsonl, .csv, .tsv or .parquet; .npz keeps all tags")
+    options.add_dataset(parser)
     add(
         "--train-split",
         metavar="SPLIT",
@@ -38,18 +32,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--train", metavar="FILE", help="training tags, captions or posts")
     test = parser.add_mutually_exclusive_group().add_argument
     test("--test", metavar="FILE", help="a file like --train, of which only the ids are used")
-    test("--images", metavar="FILE", help="the test images, one id on each line")
+    test("--image-ids", "--images", metavar="FILE", help="the test images, one id on each line")
     test("--observed", metavar="FILE", help="the test images' known tags, to be completed")
     for side in ("train", "test"):
         add(f"--{side}-features", metavar="FILE", help="a matrix with a row for each image")
     add("--neighbours", type=int, metavar="K", help="default: 20, and 100 for sparse")
     add("--rank", type=int, metavar="N", help="default: 40 for low-rank, 32 for pitf")
-    add("--language", metavar="CODE", help="of the captions (default: en)")
     add("--overall", action="store_true", help="everyone's popular tags, not each user's")
-    add_options(parser, _LABELS)
-    add_seed(parser)
+    options.add_options(parser, ["language", *_LABELS])
+    options.add_seed(parser)
     roles = ("reference", "truth", "grade", "user")
-    add_reading(parser, *roles, layouts=["reference-layout", "truth-layout"])
+    options.add_reading(parser, *roles, layouts=["reference-layout", "truth-layout"])
 
 
 def run(args: argparse.Namespace) -> int:
@@ -57,9 +50,9 @@ def run(args: argparse.Namespace) -> int:
     from annoeval.io.write import EXTENSIONS, check_output, write_table
 
     train, test = args.train, args.test
-    if args.images:
-        test = read_names(args.images, "image")
-    test = split_or(args, test, "--test or --images")
+    if args.image_ids:
+        test = read_names(args.image_ids, "image")
+    test = options.split_or(args, test, "--test or --image-ids")
     if args.dataset and not train:
         train = _training_split(args, test)
     elif args.train_split:
@@ -70,12 +63,11 @@ def run(args: argparse.Namespace) -> int:
     task = args.task or (
         test.kind if args.dataset and tasks[1:] and not args.observed else tasks[0]
     )
-    inputs = [getattr(args, name) for name in ("train", "test", "images", *_FILES)]
+    inputs = options.given(args, "train", "test", "image_ids", *_FILES).values()
     check_output(args.to, inputs, (*EXTENSIONS, ".npz") if task == "tags" else EXTENSIONS)
-    options = {n: getattr(args, n) for n in (*_FILES, "neighbours", "rank", "language", "seed")}
-    options |= keywords(args, _LABELS)
-    options |= {"task": task, "overall": args.overall}
-    made: Any = predict_baseline(args.name, train, test, **options)
+    chosen = options.given(args, *_FILES, "neighbours", "rank", "language", "seed", "overall")
+    chosen |= options.keywords(args, _LABELS)
+    made: Any = predict_baseline(args.name, train, test, task=task, **chosen)
     if task == "tags":
         _write_tags(made, args.to)
     elif task == "personal":

@@ -2,13 +2,11 @@
 
 import argparse
 import json
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from annoeval.cli.options import pair
+from annoeval.cli.options import add_metrics, add_seed, given, pair
 from annoeval.cli.output import print_notes
-from annoeval.cli.page_options import add_page, compare_with_page
+from annoeval.cli.scoring import add_page, compare_with_page
 from annoeval.cli.verdicts import add_either_task, either_task
 from annoeval.errors import InputError
 
@@ -46,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a system's label; repeat it for each. Files with one name are runs of one system",
     )
-    add("--metrics", metavar="LIST", help="such as BLEU-4,CIDEr or F1@5,MAP")
+    add_metrics(parser, "BLEU-4,CIDEr or F1@5,MAP")
     add("--by", metavar="COLUMN", help="also compare within each value of this column")
     add("--groups", type=Path, metavar="FILE", help="a table of image ids and that column")
     add(
@@ -74,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--resamples", type=int, metavar="N", help="default: 1000")
     add("--confidence", type=float, metavar="SHARE", help="of the intervals (default: 0.95)")
-    add("--seed", type=int, metavar="N", help="default: 0")
+    add_seed(parser)
     add_either_task(parser)
     add_page(parser)
     _add_table(parser)
@@ -100,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
     from annoeval.parity.scoring import chosen
     from annoeval.report.comparison import check_digits
 
-    table, method = _given(args, _TABLE), _given(args, _METHOD)
+    table, method = given(args, *_TABLE), given(args, *_METHOD)
     if args.json and table:
         raise InputError(f"give --json or {_TABLE[next(iter(table))]}, not both")
     check_digits(args.digits or 0)
@@ -120,7 +118,3 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(comparison.table(**table))
     return 0
-
-
-def _given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(args, name)) is not None}

@@ -1,21 +1,9 @@
 """`annoeval completion`"""
 
 import argparse
-from pathlib import Path
 
-from annoeval.cli.options import (
-    add_dataset,
-    add_json,
-    add_missing,
-    add_options,
-    add_reading,
-    add_seed,
-    keywords,
-    split_or,
-)
+from annoeval.cli import options
 from annoeval.cli.output import print_result
-from annoeval.cli.tags import TAG_ROLES
-from annoeval.errors import InputError
 from annoeval.options import TAG_OPTIONS
 
 EXAMPLE = """
@@ -30,11 +18,10 @@ _SCORING = [name for name in TAG_OPTIONS if name not in ("protocol", "threshold"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    split = actions.add_parser("split", help="hide tags", allow_abbrev=False)
-    split.add_argument("--truth", metavar="FILE", help="every image's tags")
-    add_dataset(split)
-    add_options(split, _SPLITTING)
+    add_action = options.add_actions(parser)
+    split = add_action("split", _split, "hide some of each image's tags")
+    options.add_truth(split, "every image's tags")
+    options.add_options(split, _SPLITTING)
     split.add_argument(
         "--hide",
         type=float,
@@ -49,22 +36,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="wrong tags to add for each true one (default: 0)",
     )
-    add_seed(split)
-    split.add_argument(
-        "--to", type=Path, required=True, metavar="DIR", help="for observed.json and hidden.json"
-    )
-    add_reading(split, "truth", "grade", layouts=["truth-layout"])
-    score = actions.add_parser("score", help="score the hidden tags", allow_abbrev=False)
+    options.add_seed(split)
+    options.add_target(split, "DIR", "for observed.json and hidden.json")
+    options.add_reading(split, "truth", "grade", layouts=["truth-layout"])
+    score = add_action("score", _score, "score the recovery of the hidden tags")
     score.add_argument("predictions", help="a file of scores or ranked tags")
     score.add_argument("--observed", required=True, metavar="FILE", help="what the system was told")
     score.add_argument("--hidden", required=True, metavar="FILE", help="what it had to find")
     score.add_argument(
         "--at", type=cuts, default="1,3,5", metavar="LIST", help="the cut-offs (default: 1,3,5)"
     )
-    add_options(score, _SCORING)
-    add_missing(score)
-    add_json(score)
-    add_reading(score, *TAG_ROLES, layouts=["layout", "truth-layout"])
+    options.add_missing(score)
+    options.add_json(score)
+    options.add_tag_options(score, _SCORING)
+    options.add_reading(score, *options.TAG_ROLES, layouts=["layout", "truth-layout"])
 
 
 def cuts(typed: str) -> list[int]:
@@ -72,22 +57,27 @@ def cuts(typed: str) -> list[int]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from annoeval.io.write import check_output, write_table
-    from annoeval.protocols.completion import hide_tags, score_completion
+    args.act(args)
+    return 0
 
-    if args.action == "score":
-        options = {"at": args.at, "missing": args.missing, **keywords(args, _SCORING)}
-        result = score_completion(args.predictions, args.observed, args.hidden, **options)
-        print_result(result, args.json)
-        return 0
+
+def _score(args: argparse.Namespace) -> None:
+    from annoeval.protocols.completion import score_completion
+
+    chosen = options.given(args, "at", "missing") | options.keywords(args, _SCORING)
+    result = score_completion(args.predictions, args.observed, args.hidden, **chosen)
+    print_result(result, args.json)
+
+
+def _split(args: argparse.Namespace) -> None:
+    from annoeval.io.write import check_output, write_table
+    from annoeval.protocols.completion import hide_tags
+
     paths = [args.to / name for name in ("observed.json", "hidden.json")]
     for path in paths:
         check_output(path, [args.truth])
-    if (truth := split_or(args, args.truth, "--truth")) is None:
-        raise InputError("give the tags with --truth FILE, or with --dataset and --split")
-    options = keywords(args, _SPLITTING)
-    made = hide_tags(truth, args.hide, noise=args.noise, seed=args.seed, **options)
+    chosen = options.given(args, "noise", "seed") | options.keywords(args, _SPLITTING)
+    made = hide_tags(options.required_truth(args, "tags"), args.hide, **chosen)
     for path, tags in zip(paths, made, strict=True):
         write_table({"image_id": list(tags), "tags": list(tags.values())}, path)
         print(f"{path}: {sum(map(len, tags.values())):,} tags of {len(tags):,} images")
-    return 0

@@ -4,14 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from annoeval.cli.options import (
-    add_json,
-    add_options,
-    add_reading,
-    add_references,
-    keywords,
-    references,
-)
+from annoeval.cli import options
 from annoeval.cli.output import print_notes
 from annoeval.options import CAPTION_OPTIONS
 
@@ -23,33 +16,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--average", action="store_true", help="pair each score with its mean grade, not with each"
     )
-    add_references(parser)
-    parser.add_argument("--metrics", metavar="LIST", help="such as BLEU-4,CIDEr")
-    add_options(parser, CAPTION_OPTIONS)
+    options.add_references(parser)
+    options.add_metrics(parser)
     parser.add_argument("--scores", type=Path, metavar="FILE", help="another scorer's values")
-    parser.add_argument(
-        "--missing",
-        choices=["error", "skip"],
-        default="error",
-        help="what to do with a candidate that --scores lacks (default: error)",
-    )
-    add_json(parser)
+    options.add_missing(parser, "a candidate that --scores lacks", ["error", "skip"])
+    options.add_json(parser)
+    options.add_caption_options(parser)
     roles = ("prediction", "reference", "grade", "score")
-    add_reading(parser, *roles, layouts=["layout", "reference-layout"])
+    options.add_reading(parser, *roles, layouts=["layout", "reference-layout"])
 
 
 def run(args: argparse.Namespace) -> int:
     from annoeval.report.correlation import correlate
     from annoeval.report.tables import correlation_table
 
-    options = ("scores", "average", "missing")
-    found = correlate(
-        args.judgements,
-        references(args),
-        args.metrics,
-        **{name: getattr(args, name) for name in options},
-        **keywords(args, CAPTION_OPTIONS),
-    )
+    chosen = options.given(args, "metrics", "scores", "average", "missing")
+    chosen |= options.keywords(args, CAPTION_OPTIONS)
+    found = correlate(args.judgements, options.references(args), **chosen)
     print_notes(found.notes)
     print(json.dumps(found.to_dict(), allow_nan=False) if args.json else correlation_table(found))
     return 0

@@ -2,14 +2,7 @@
 
 import argparse
 
-from annoeval.cli.options import (
-    add_json,
-    add_options,
-    add_reading,
-    add_references,
-    keywords,
-    references,
-)
+from annoeval.cli import options
 from annoeval.cli.output import print_result
 from annoeval.errors import InputError
 from annoeval.options import CAPTION_OPTIONS
@@ -18,18 +11,18 @@ EXAMPLE = "annoeval human -r examples/references.json"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_references(parser)
-    parser.add_argument("--metrics", metavar="LIST", help="such as BLEU-4,CIDEr")
-    add_options(parser, CAPTION_OPTIONS)
-    add_json(parser)
-    add_reading(parser, "reference", layouts=["reference-layout"])
+    options.add_references(parser)
+    options.add_metrics(parser)
+    options.add_json(parser)
+    options.add_caption_options(parser)
+    options.add_reading(parser, "reference", layouts=["reference-layout"])
 
 
 def run(args: argparse.Namespace) -> int:
     from annoeval.report.human import human_score
 
-    given = references(args)
-    if given is None:
+    if (references := options.references(args)) is None:
         raise InputError("give the references with -r, or with --dataset and --split")
-    print_result(human_score(given, args.metrics, **keywords(args, CAPTION_OPTIONS)), args.json)
+    result = human_score(references, args.metrics, **options.keywords(args, CAPTION_OPTIONS))
+    print_result(result, args.json)
     return 0

@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from annoeval.errors import InputError
-from annoeval.options import FIELDS, NUMBERS, OPTIONS, PAIRS, READING_OPTIONS
+from annoeval.options import CAPTION_OPTIONS, FIELDS, NUMBERS, OPTIONS, PAIRS, READING_OPTIONS
+
+TAG_ROLES = ("prediction", "truth", "score", "grade")
 
 
 def add_options(parser: "argparse._ActionsContainer", names: Iterable[str]) -> None:
@@ -47,16 +49,56 @@ def add_reading(parser: argparse.ArgumentParser, *roles: str, layouts: Sequence[
     add_options(group, ["separator"])
 
 
-def keywords(args: argparse.Namespace, names: Iterable[str] = ()) -> dict[str, Any]:
-    """Those of these options that were given, and of the reading options."""
-    given = {name: getattr(args, name, None) for name in (*names, *READING_OPTIONS)}
-    fields = {role: name for role in FIELDS if (name := getattr(args, f"{role}_field", None))}
-    given["fields"] = fields or None
-    return {
+def add_caption_options(parser: argparse.ArgumentParser) -> None:
+    add_options(parser.add_argument_group("caption scores"), CAPTION_OPTIONS)
+
+
+def add_tag_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    group = parser.add_argument_group("tag scores")
+    add_options(group, names)
+    group.add_argument("--image-ids", metavar="FILE", help="a matrix's rows, one id on each line")
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these arguments that have a value."""
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+
+
+def keywords(args: argparse.Namespace, names: Collection[str] = ()) -> dict[str, Any]:
+    """Those of these options that were given, and of the reading options, as Python takes them."""
+    found = {
         name: dict(value) if OPTIONS[name].written == PAIRS else value
-        for name, value in given.items()
-        if value is not None
+        for name, value in given(args, *names, *READING_OPTIONS).items()
     }
+    if fields := {role: name for role in FIELDS if (name := getattr(args, f"{role}_field", None))}:
+        found["fields"] = fields
+    if "images" in names and getattr(args, "image_ids", None):
+        if args.images and not Path(args.images).is_dir():
+            raise InputError("beside --image-ids, --images must be a folder of images")
+        found["images"] = args.image_ids
+    return found
+
+
+def add_actions(parser: argparse.ArgumentParser) -> Callable[..., argparse.ArgumentParser]:
+    """Gives a function that adds an action: its name, what `args.act` then is, and its summary."""
+    actions = parser.add_subparsers(required=True, metavar="ACTION", prog=parser.prog)
+
+    def add_action(name: str, act: Callable[..., object], summary: str) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action.set_defaults(act=act)
+        return action
+
+    return add_action
+
+
+def add_metrics(parser: argparse.ArgumentParser, examples: str = "BLEU-4,CIDEr") -> None:
+    parser.add_argument("--metrics", metavar="LIST", help=f"the scores, such as {examples}")
+
+
+def add_predictions(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "predictions", type=Path, nargs="+", help="a file, or its shards; - reads standard input"
+    )
 
 
 def add_references(parser: argparse.ArgumentParser) -> None:
@@ -75,21 +117,36 @@ def references(args: argparse.Namespace) -> Any:
     return split_or(args, args.references and one_or_all(args.references), "-r")
 
 
+def add_truth(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--truth", metavar="FILE", help=what)
+    add_dataset(parser)
+
+
+def required_truth(args: argparse.Namespace, what: str) -> Any:
+    if (truth := split_or(args, args.truth, "--truth")) is None:
+        raise InputError(f"give the {what} with --truth FILE, or with --dataset and --split")
+    return truth
+
+
 def one_or_all(paths: list[Path]) -> Path | list[Path]:
     return paths[0] if len(paths) == 1 else paths
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
+def add_json(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, with any scores unscaled")
 
 
-def add_missing(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--missing",
-        choices=["error", "empty", "skip"],
-        default="error",
-        help="what to do with an image that has no prediction (default: error)",
-    )
+def add_missing(
+    parser: argparse.ArgumentParser,
+    what: str = "an image that has no prediction",
+    choices: Sequence[str] = ("error", "empty", "skip"),
+) -> None:
+    told = f"what to do with {what} (default: error)"
+    parser.add_argument("--missing", choices=choices, default="error", help=told)
+
+
+def add_target(parser: argparse.ArgumentParser, metavar: str, what: str) -> None:
+    parser.add_argument("--to", type=Path, required=True, metavar=metavar, help=what)
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
@@ -119,11 +176,11 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
     add_sources(parser)
 
 
-def split_or(args: argparse.Namespace, given: Any, option: str) -> Any:
-    """The split that --dataset and --split name, or else what `option` gave."""
+def split_or(args: argparse.Namespace, files: Any, option: str) -> Any:
+    """The split that --dataset and --split name, or else the `files` that `option` gave."""
     if args.dataset is None and args.split is None:
-        return given
-    if given:
+        return files
+    if files:
         raise InputError(f"give {option} or --dataset, not both")
     if args.dataset is None or args.split is None:
         raise InputError("--dataset and --split go together; `annoeval data list` shows them")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from annoeval.cli.options import add_dataset, add_json, split_or
+from annoeval.cli.options import add_dataset, add_json, given, split_or
 from annoeval.cli.output import print_result
 
 EXAMPLE = "annoeval retrieval examples/similarities.csv"
@@ -46,20 +46,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from annoeval.protocols.retrieval import score_retrieval
 
-    result = score_retrieval(
-        args.similarities,
-        t2i=args.t2i,
-        image_embeddings=args.image_embeddings,
-        caption_embeddings=args.caption_embeddings,
-        owners=split_or(args, args.owners, "--owners"),
-        captions_per_image=args.captions_per_image,
-        i2t_positives=args.i2t_positives,
-        t2i_positives=args.t2i_positives,
-        image_ids=args.image_ids,
-        caption_ids=args.caption_ids,
-        folds=args.folds,
-        cosine=not args.dot,
-        transpose=args.transpose,
-    )
+    chosen = given(args, "t2i", "image_embeddings", "caption_embeddings", "transpose", "folds")
+    chosen |= given(args, "image_ids", "caption_ids", "i2t_positives", "t2i_positives")
+    chosen |= given(args, "captions_per_image")
+    owners = split_or(args, args.owners, "--owners")
+    result = score_retrieval(args.similarities, owners=owners, cosine=not args.dot, **chosen)
     print_result(result, args.json)
     return 0

@@ -4,48 +4,41 @@ import argparse
 import json
 from typing import Any
 
-from annoeval.cli import inputs, tags
-from annoeval.cli.options import (
-    add_json,
-    add_missing,
-    add_options,
-    add_reading,
-    add_references,
-    add_sources,
-    keywords,
-    references,
-    split_or,
-)
+from annoeval.cli import inputs, options
+from annoeval.errors import InputError
 from annoeval.options import CAPTION_OPTIONS, TAG_OPTIONS
 
 
 def add_reporting(parser: argparse.ArgumentParser) -> None:
-    style: Any = parser.add_mutually_exclusive_group()
+    style = parser.add_mutually_exclusive_group()
     style.add_argument("--markdown", action="store_true", help="print Markdown")
-    add_json(style)
-    add_sources(parser)
+    options.add_json(style)
+    options.add_sources(parser)
 
 
 def add_either_task(parser: argparse.ArgumentParser) -> None:
-    add_references(parser)
+    options.add_references(parser)
     parser.add_argument("--truth", metavar="FILE", help="the true tags, if these are tags")
-    add_options(parser, CAPTION_OPTIONS | TAG_OPTIONS)
-    add_missing(parser)
-    add_json(parser)
+    options.add_missing(parser)
+    options.add_json(parser)
+    options.add_caption_options(parser)
+    options.add_tag_options(parser, [name for name in TAG_OPTIONS if name not in CAPTION_OPTIONS])
     layouts = ["layout", "reference-layout", "truth-layout"]
-    add_reading(parser, "reference", *tags.TAG_ROLES, layouts=layouts)
+    options.add_reading(parser, "reference", *options.TAG_ROLES, layouts=layouts)
 
 
 def either_task(args: argparse.Namespace, metrics: list[str]) -> dict[str, Any]:
     """The references or the truth, with the settings that were given."""
     from annoeval.parity.scoring import means_tags
 
-    given = {"references": references(args)}
+    given = {"references": options.references(args)}
     if args.truth:
-        given["truth"] = split_or(args, args.truth, "--truth")
+        given["truth"] = options.split_or(args, args.truth, "--truth")
     elif args.dataset and means_tags(given["references"], metrics, args.protocol):
         given = {"truth": given["references"]}
-    given |= keywords(args, CAPTION_OPTIONS | TAG_OPTIONS) | {"missing": args.missing}
+    given |= options.keywords(args, CAPTION_OPTIONS | TAG_OPTIONS) | {"missing": args.missing}
+    if args.image_ids and given.get("references") is not None and "truth" not in given:
+        raise InputError("--image-ids names the rows of a matrix of tags, and these are captions")
     return {key: value for key, value in given.items() if value is not None}
 
 

@@ -81,7 +81,7 @@ def test_equal_times_split_as_at_random():
 
 def test_movielens_by_time(data, cli, tmp_path):
     file = data / "datasets/movielens/tags.csv"
-    assert cli("personal", "split", file, "--by", "time", "--to", tmp_path).status == 0
+    assert cli("personal", "split", file, "--latest", "--to", tmp_path).status == 0
     times = pd.read_csv(file).groupby("userId").agg({"timestamp": "max", "movieId": "nunique"})
     test = json.loads((tmp_path / "test.json").read_text())
     expected = times[times.movieId > 1].timestamp.to_dict()
