@@ -8,7 +8,7 @@ from typing import Any
 from annoeval.errors import InputError
 from annoeval.options import CAPTION_OPTIONS, FIELDS, NUMBERS, OPTIONS, PAIRS, READING_OPTIONS
 
-TAG_ROLES = ("prediction", "truth", "score", "grade")
+TAG_ROLES = ("prediction", "truth", "score", "rank", "grade")
 
 
 def add_options(parser: "argparse._ActionsContainer", names: Iterable[str]) -> None:

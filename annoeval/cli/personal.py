@@ -40,8 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     score.add_argument("--test", required=True, metavar="FILE", help="the test posts")
     options.add_missing(score)
     options.add_json(score)
-    roles = ("user", "prediction", "truth", "score", "grade")
-    options.add_reading(score, *roles, layouts=["layout", "truth-layout"])
+    options.add_reading(score, "user", *options.TAG_ROLES, layouts=["layout", "truth-layout"])
 
 
 def columns_of(posts: list[dict[str, Any]]) -> dict[str, list[Any]]:
