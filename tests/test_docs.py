@@ -107,6 +107,14 @@ def test_other_output_is_noticed():
     assert not shows("CIDEr 138.2", "note: 5 are missing\nCIDEr 138.2")
 
 
+def test_every_page_is_in_the_contents_and_in_the_sites_navigation():
+    contents = (ROOT / "docs/index.md").read_text(encoding="utf-8")
+    navigation = (ROOT / "zensical.toml").read_text(encoding="utf-8")
+    pages = {name(page).removeprefix("docs/") for page in ROOT.glob("docs/**/*.md")}
+    assert set(re.findall(r'"docs/(\S+\.md)"', navigation)) == pages
+    assert pages - set(re.findall(r"\]\((\S+\.md)", contents)) == {"index.md"}
+
+
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)[^)]*\)", page.read_text(encoding="utf-8"))
