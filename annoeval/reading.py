@@ -17,12 +17,25 @@ _MOST_NAMES = 6
 
 
 class Reading(NamedTuple):
+    """How one input was read. `result.readings` has one for each, and `str` gives it as a line.
+
+    Example:
+        >>> import annoeval
+        >>> predictions = [{"image_id": 1, "output": "a dog", "seconds": 0.2}]
+        >>> result = annoeval.score_captions(predictions, {1: ["a dog"]}, "BLEU-1")
+        >>> result.readings[0].fields, result.readings[0].unused
+        ({'id': ['image_id'], 'prediction': ['output']}, ['seconds'])
+    """
+
     source: str
     layout: str
     fields: Mapping[str, Sequence[str]]  # The columns in each role. No id: rows go by position.
     unused: Sequence[str] = ()
     separator: str | None = None  # What divided the items in a cell.
     counts: Mapping[str, int] = {}  # Of images, and of captions, tags or the like.
+    # For each field that the user named: None if the input has it, and else the error to raise
+    # if no other input has it either.
+    sought: Mapping[str, Exception | None] = {}
 
     def __str__(self) -> str:
         parts = [f"{role} = {_brief(names) or 'position'}" for role, names in self.fields.items()]
@@ -34,8 +47,11 @@ class Reading(NamedTuple):
         return f"{self.source} as {self.layout}: {'; '.join(parts)}"
 
     def to_dict(self) -> dict[str, object]:
+        """As it stands under `readings` in a result's JSON."""
         fields = {role: list(names) for role, names in self.fields.items()}
-        return {**self._asdict(), "fields": fields, "unused": list(self.unused)}
+        found = {**self._asdict(), "fields": fields, "unused": list(self.unused)}
+        del found["sought"]
+        return found
 
 
 def _brief(names: Sequence[str]) -> str:
@@ -64,9 +80,27 @@ def _heard_by(listeners: tuple[Listener, ...]) -> Iterator[None]:
         _listeners.reset(token)
 
 
-def listening(listener: Listener) -> AbstractContextManager[None]:
-    """Readings reach `listener` at once, so that they also stand above a later error."""
-    return _heard_by((*_listeners.get(), listener))
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Readings reach `listener` at once, so that they also stand above a later error.
+
+    Only at the end is it known whether some input had each field that the user named.
+    """
+    heard: list[Reading] = []
+    with _heard_by((*_listeners.get(), listener, heard.append)):
+        yield
+    for error in filter(None, sought_in(heard).values()):
+        raise error
+
+
+def sought_in(readings: Iterable[Reading]) -> dict[str, Exception | None]:
+    """The `sought` of several inputs together. An error is that of the one with most fields."""
+    sought: dict[str, Exception | None] = {}
+    for reading in sorted(readings, key=lambda each: len(each.fields) + len(each.unused)):
+        for name, error in reading.sought.items():
+            was_found = name in sought and sought[name] is None
+            sought[name] = None if was_found else error
+    return sought
 
 
 def unheard() -> AbstractContextManager[None]:
@@ -87,4 +121,5 @@ def reports_inputs(function: Callable[Arguments, Report]) -> Callable[Arguments,
 
 
 def distinct(readings: Iterable[Reading]) -> tuple[Reading, ...]:
-    return tuple({repr(reading): reading for reading in readings}.values())
+    reported = (reading._replace(sought={}) for reading in readings)
+    return tuple({repr(reading): reading for reading in reported}.values())
