@@ -16,7 +16,6 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from annoeval import __version__
-from annoeval.cli.inputs import reporting_inputs
 from annoeval.cli.strain import OUT_OF_MEMORY, end_soon_after_ctrl_c, is_out_of_memory
 from annoeval.errors import TABLE_LIBRARIES, InputError, missing_library, using_flags
 from annoeval.store.mirror import sourced
@@ -114,6 +113,10 @@ def _run(words: list[str]) -> int:
     parser = CommandParser(f"annoeval {name}", description=COMMANDS[name], allow_abbrev=False)
     module.add_arguments(parser)
     args = parser.parse_args(words[1:])
+    if name == "run":  # It reads no input, and every import here delays the user's script.
+        return int(module.run(args))
+    from annoeval.cli.inputs import reporting_inputs
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sources = sourced(getattr(args, "mirror", None), getattr(args, "offline", None))

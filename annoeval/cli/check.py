@@ -3,10 +3,13 @@
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from annoeval.cli.output import print_notes
 from annoeval.cli.verdicts import add_reporting, escaped, print_json, print_table
+
+if TYPE_CHECKING:
+    from annoeval.parity.checking import Outcome
 
 EXAMPLE = "annoeval check examples/check.toml"
 
@@ -44,12 +47,9 @@ def run(args: argparse.Namespace) -> int:
     return int(bool(failed))
 
 
-def _rows(outcome: Any) -> Iterator[list[str]]:
+def _rows(outcome: "Outcome") -> Iterator[list[str]]:
     expected, lead = outcome.expected, [outcome.name, "FAILED" if outcome.failures else "passed"]
-    within = f"+/- {expected.tolerance:g}"
     for name in expected.names:
-        bounds = [f"{expected.expect[name]} {within}"] if name in expected.expect else []
-        bounds += [f"at least {expected.minimum[name]}"] if name in expected.minimum else []
         ours = outcome.result.scores[name]
-        yield [*lead, name, ", ".join(bounds), "undefined" if ours is None else f"{ours:.6f}"]
+        yield [*lead, name, expected.wording(name), "undefined" if ours is None else f"{ours:.6f}"]
         lead = ["", ""]

@@ -95,7 +95,6 @@ def _add_table(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from annoeval.parity.scoring import chosen
     from annoeval.report.comparison import check_digits
 
     table, method = given(args, *_TABLE), given(args, *_METHOD)
@@ -106,8 +105,6 @@ def run(args: argparse.Namespace) -> int:
     for name, path in args.scores or ():
         scores.setdefault(name, []).append(path)
     options = either_task(args, [args.metrics] if args.metrics else [])
-    del options["missing"]
-    options = chosen(options, "truth" in options)
     comparison = compare_with_page(args, args.systems, scores=scores, **options, **method)
     in_cells = (args.intervals or args.marks) and not comparison.means
     resampling_shown = in_cells or args.shape == "long" or args.json or args.html

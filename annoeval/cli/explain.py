@@ -2,12 +2,15 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from annoeval.cli.options import one_or_all
 from annoeval.cli.output import print_notes
 from annoeval.cli.verdicts import add_either_task, either_task, print_json
 from annoeval.errors import InputError
+
+if TYPE_CHECKING:
+    from annoeval.parity.explaining import Explanation
 
 EXAMPLE = """
 annoeval explain examples/predictions.json -r examples/references.json \\
@@ -44,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     return int(not all(each.matches for each in found))
 
 
-def _told(found: Any) -> str:
+def _told(found: "Explanation") -> str:
     digits = len(found.figure.partition(".")[2]) + 2
     verdict = "is reproduced by:" if found.matches else "is reproduced by no variant. The nearest:"
     lines = [f"{found.metric} {found.figure} {verdict}"]
