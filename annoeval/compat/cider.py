@@ -1,12 +1,14 @@
 """`pycocoevalcap.cider.cider`"""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from annoeval.captions.frequencies import Frequencies
 from annoeval.captions.metrics import cider
+from annoeval.captions.metrics.cider import Counts, Ngram
 from annoeval.compat import inputs
 from annoeval.compat.inputs import ORDER, ByImage, Groups, Refused
 from annoeval.compat.patches import is_patched
@@ -25,6 +27,21 @@ def image_scores(
     order = min(n, ORDER)
     metric = cider.Cider(idf, order, sigma)
     return metric.scores(inputs.statistics(metric, candidates, groups))[name] * (order / n)
+
+
+def count_ngrams(text: str) -> defaultdict[Ngram, float]:
+    """For callers that set the table or `ref_len` themselves, which the kernel does not take."""
+    return defaultdict(int, cider.ngram_counts(text.split()))
+
+
+def count_documents(
+    groups: Iterable[Sequence[Counts]], table: defaultdict[Ngram, float]
+) -> defaultdict[Ngram, float]:
+    """Add to `table` the number of groups that hold each n-gram."""
+    for group in groups:
+        for ngram in set().union(*group):
+            table[ngram] += 1
+    return table
 
 
 class Cider:

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from annoeval.captions.frequencies import count_frequencies
+from annoeval.captions.metrics.cider import Counts, image_cider
 from annoeval.compat import cider, inputs, tokenizer
-from annoeval.compat.cider_counts import Counts, Formula, count_documents, count_ngrams
+from annoeval.compat.cider import count_documents, count_ngrams
 from annoeval.compat.inputs import ByImage
 
 Texts = str | Sequence[str]
@@ -61,9 +62,10 @@ class Cider:
         elif self.doc_frequency is None or self.ref_len is None:
             raise inputs.Refused("set both doc_frequency and ref_len, or neither")
         else:
-            formula = Formula(self.doc_frequency, self.ref_len, self._n, self._sigma)
+            settings = self.doc_frequency, self.ref_len, self._n, self._sigma
             counted = ([count_ngrams(text) for text in group] for group in groups)
-            scores = np.array(list(map(formula.score, map(count_ngrams, candidates), counted)))
+            pairs = zip(map(count_ngrams, candidates), counted, strict=True)
+            scores = np.array([image_cider(ours, theirs, *settings) for ours, theirs in pairs])
         return scores.mean(), scores
 
     def __str__(self) -> str:

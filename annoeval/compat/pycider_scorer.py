@@ -15,8 +15,9 @@ import numpy as np
 
 from annoeval.captions.frequencies import Frequencies
 from annoeval.captions.idf_file import COCO_VAL_IMAGES, load_idf
+from annoeval.captions.metrics.cider import Counts, Ngram, image_cider
 from annoeval.captions.pickled_idf import RestrictedUnpickler
-from annoeval.compat.cider_counts import Counts, Formula, Ngram, count_documents, count_ngrams
+from annoeval.compat.cider import count_documents, count_ngrams
 from annoeval.compat.inputs import Refused
 
 
@@ -100,12 +101,12 @@ class CiderScorer:
         if self.ref_len is None:
             raise Refused("set ref_len to the logarithm of the number of images in the table")
         sigma = self.sigma if self._clips else None
-        formula = Formula(self.document_frequency, self.ref_len, self.n, sigma)
+        settings = self.document_frequency, self.ref_len, self.n, sigma
         scores = []
         for candidate, references in zip(self.ctest, self.crefs, strict=True):
             if candidate is None:
                 raise Refused("an image was added without a candidate")
-            scores.append(np.float64(formula.score(candidate, references)))
+            scores.append(np.float64(image_cider(candidate, references, *settings)))
         return scores
 
     def compute_score(

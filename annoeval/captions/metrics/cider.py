@@ -36,38 +36,60 @@ SCALE = 10.0
 
 
 Words = Sequence[str]
+Ngram = tuple[str, ...]
+Counts = Mapping[Ngram, float]
 
 
 def cider_d(candidates: Sequence[Words], references: Sequence[Sequence[Words]]) -> list[float]:
     """Each image's score, given its candidate and its references as lists of words."""
-    orders = range(1, 5)
-
+    groups = [[ngram_counts(words) for words in group] for group in references]
     # In how many images' references each n-gram occurs.
-    frequency = collections.Counter[tuple[str, ...]]()
-    for group in references:
-        frequency.update({gram for words in group for n in orders for gram in ngrams(words, n)})
+    frequency = collections.Counter(gram for group in groups for gram in set().union(*group))
+    return [
+        image_cider(ngram_counts(words), group, frequency, math.log(len(groups)))
+        for words, group in zip(candidates, groups, strict=True)
+    ]
 
-    def tf_idf(words: Words, n: int) -> dict[tuple[str, ...], float]:
-        return {
-            gram: count * math.log(len(references) / max(frequency[gram], 1))
-            for gram, count in ngrams(words, n).items()
-        }
 
-    def similarity(candidate: Words, reference: Words, n: int) -> float:
-        """The cosine of the two vectors, with clipped counts and a penalty for unequal length."""
-        ours, theirs = tf_idf(candidate, n), tf_idf(reference, n)
-        clipped = sum(min(ours[gram], theirs[gram]) * theirs[gram] for gram in ours.keys() & theirs)
+def ngram_counts(words: Words) -> Counts:
+    return {gram: count for n in range(1, 5) for gram, count in ngrams(words, n).items()}
+
+
+def image_cider(
+    candidate: Counts,
+    references: Sequence[Counts],
+    frequency: Counts,
+    log_images: float,
+    order: int = 4,
+    sigma: float | None = SIGMA,
+) -> float:
+    """One image's score. Without `sigma` it is plain CIDEr, which neither clips nor penalises."""
+
+    def tf_idf(counts: Counts) -> list[Counts]:
+        """A vector for each length of n-gram."""
+        vectors = collections.defaultdict[int, dict[Ngram, float]](dict)
+        for gram, count in counts.items():
+            idf = log_images - math.log(max(frequency.get(gram, 0), 1))
+            vectors[len(gram)][gram] = count * idf
+        return [vectors[n] for n in range(1, order + 1)]
+
+    def cosine(ours: Counts, theirs: Counts) -> float:
+        shared = [(value, theirs[gram]) for gram, value in ours.items() if gram in theirs]
+        if sigma is not None:
+            shared = [(min(value, other), other) for value, other in shared]
         norms = math.hypot(*ours.values()) * math.hypot(*theirs.values())
-        # The toolkit measures length in bigrams.
-        gap = ngrams(candidate, 2).total() - ngrams(reference, 2).total()
-        penalty = math.exp(-(gap**2) / (2 * SIGMA**2))
-        return penalty * clipped / norms if norms else 0.0
+        return sum(value * other for value, other in shared) / norms if norms else 0.0
 
-    scores = []
-    for candidate, group in zip(candidates, references, strict=True):
-        each = [similarity(candidate, reference, n) for reference in group for n in orders]
-        scores.append(SCALE * sum(each) / len(each))
-    return scores
+    def length(counts: Counts) -> float:
+        """The toolkit measures it in bigrams."""
+        return sum(count for gram, count in counts.items() if len(gram) == 2)
+
+    vectors, total = tf_idf(candidate), 0.0
+    for reference in references:
+        gap = length(candidate) - length(reference)
+        penalty = 1 if sigma is None else math.exp(-(gap**2) / (2 * sigma**2))
+        total += penalty * sum(map(cosine, vectors, tf_idf(reference)))
+    return SCALE * total / (order * len(references))
 
 
 @dataclass
