@@ -140,7 +140,7 @@ class Captions(Annotations):
 
     PER_ANNOTATION: ClassVar[tuple[str, ...]] = ("texts",)
 
-    texts: list[str]  # A very large file's references are `PackedTexts`: use it as a Sequence.
+    texts: Sequence[str]  # A list, or for a very large file `PackedTexts`.
 
     @classmethod
     def from_dict(cls, captions: Mapping[Any, Sequence[str]], source: str) -> "Captions":

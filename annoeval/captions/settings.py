@@ -141,7 +141,7 @@ class Settings:
     def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
         return strip_markers(texts) if self.markers == "strip" else texts
 
-    def prepare(self, corpus: Corpus) -> dict[str, object]:
+    def prepare(self, corpus: Corpus) -> dict[str, Any]:
         return self._for_each(lambda key: self.metrics[key].prepare(corpus), len(corpus))
 
     def rows(self, batch: Batch, prepared: Mapping[str, object]) -> Rows:

@@ -1,6 +1,7 @@
 """`pycocoevalcap.tokenizer`"""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,12 @@ def tokenized(
     raw = Captions.from_dict({image: texts for image, texts in captions.items() if texts}, "")
     if set(dropped) == _PUBLISHED:
         tokens = ptb.tokenize(raw.texts)
-        raw.texts[:] = _joined(tokens)
-        inputs.recent_tokens.append((raw.texts, tokens))
+        texts = _joined(tokens)
+        inputs.recent_tokens.append((texts, tokens))
     else:
         lines = (line.rstrip().split(" ") for line in jar_lines(raw.texts, lower_case=True))
-        raw.texts[:] = (" ".join(word for word in words if word not in dropped) for words in lines)
-    return raw.to_dict()
+        texts = [" ".join(word for word in words if word not in dropped) for words in lines]
+    return replace(raw, texts=texts).to_dict()
 
 
 def jar_lines(lines: Sequence[str], lower_case: bool) -> list[str]:

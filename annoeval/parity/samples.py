@@ -36,7 +36,7 @@ class CaptionSample(NamedTuple):
     def read(cls, predictions: Any, references: Any, options: Options) -> "CaptionSample":
         pair = read_pair(predictions, references, Choices.taken_from(options))
         aligned, expected = align(*pair, options.pop("missing", "error"))
-        return cls(aligned.texts, expected.groups())
+        return cls(list(aligned.texts), expected.groups())
 
     @classmethod
     def edge_cases(cls) -> dict[str, "CaptionSample"]:

@@ -8,7 +8,7 @@ import msgspec
 
 from annoeval.errors import InputError, using_flags
 from annoeval.options import OPTIONS, CaptionOptions, TagOptions, option_files
-from annoeval.report.tasks import CAPTIONS, TAGS, Options
+from annoeval.report.tasks import CAPTIONS, TAGS
 from annoeval.result import Result
 from annoeval.sources import Missing
 from annoeval.tags import parse_metrics
@@ -78,8 +78,3 @@ def means_tags(split: Any, names: Iterable[str], protocol: str | None) -> bool:
         return bool(split.kind == "tags" or protocol or parse_metrics(",".join(names)))
     except InputError:
         return False
-
-
-def chosen(options: Options, tags: bool) -> Options:
-    """The options that are set, for a command."""
-    return (TAGS if tags else CAPTIONS).given(options)

@@ -2,7 +2,7 @@
 
 import string
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, compress
@@ -57,7 +57,7 @@ def prepare(true: Regions, split: Split) -> Regions:
     )
 
 
-def _words(phrases: list[str]) -> Iterator[list[str]]:
+def _words(phrases: Iterable[str]) -> Iterator[list[str]]:
     """Each phrase's words. Cleaning all as one text is several times as fast."""
     text = "\n".join(phrase.replace("\n", " ") for phrase in phrases)
     for character, spelling in _RESPELLED.items():
