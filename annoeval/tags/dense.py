@@ -22,6 +22,7 @@ MOST_SORTED = 100_000
 MOST_COUNTED = 16
 # Each scattered cell maps the pages around it, so a file's are released after this many.
 _SCATTERED_CELLS = 64
+_GROUPS_PER_RANK = 32
 
 Blocks = Iterator[tuple[int, np.ndarray]]
 
@@ -95,10 +96,8 @@ class Dense:
         of_tag = np.full(self.shape[1], threshold, self._dtype)[: self._width]
         for start, block in self._blocks(axis):
             lowest = of_tag if np.ndim(threshold) else of_tag[:1, None]
-            if k and k < block.shape[1]:  # Negated, so that NaN counts as lowest.
-                negated = -block
-                negated.partition(k - 1, axis=1)
-                lowest = np.fmax(lowest, -negated[:, k - 1 : k])
+            if k and k < block.shape[1]:
+                lowest = np.fmax(lowest, _reached_by(k, block))
             found = true_positions(block >= lowest)
             rows, columns = rows_and_columns(found, block.shape[1])
             yield Entries(rows + start, columns, block.take(found), self.shape)
@@ -228,6 +227,17 @@ def stacked(parts: list[Entries], shape: tuple[int, int]) -> Entries:
         for name in ("rows", "columns", "values")
     )
     return Entries(rows, columns, values, shape)[stable_order(rows)]
+
+
+def _reached_by(k: int, block: np.ndarray) -> np.ndarray:
+    """For each row, a score that its best `k` cells reach, and few others. NaN counts as lowest.
+
+    It is the kth best of the maxima of groups of cells, which are far fewer to partition.
+    """
+    size = max(block.shape[1] // (_GROUPS_PER_RANK * k), 1)
+    whole = block.shape[1] // size * size
+    maxima = np.fmax.reduce(block[:, :whole].reshape(len(block), size, -1), axis=1)
+    return -np.partition(-maxima, k - 1, axis=1)[:, k - 1 : k]
 
 
 def _within(cells: Entries, axis: int, queries: slice) -> Entries:

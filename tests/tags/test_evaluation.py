@@ -143,6 +143,16 @@ def test_weights_with_ignored_labels_and_a_threshold_for_each_tag(options):
         assert list(column) == pytest.approx(list(map(copies.score, wanted)), abs=1e-12)
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_parts_of_a_wide_matrix_hold_each_images_best_cells(seed):
+    scores, grades = generated(seed, tags=331)
+    grades[::2, 4:] = -1  # These images keep only four cells.
+    [part] = evaluate(scores, grades, ignore=-1).scores.parts(0, k=3)
+    scores[grades < 0] = np.nan
+    third = -np.sort(-scores)[:, 2:3]
+    assert set(np.flatnonzero(scores >= third)) <= set(part.keys)
+
+
 def test_totals_add_up_over_shards():
     scores, grades = generated(0)
     whole = evaluate(scores, grades)
