@@ -1,11 +1,11 @@
-"""Rewrite the results in docs/parity.md. The arguments are those of `annoeval conformance`."""
+"""Rewrite the table in docs/parity-table.md. Arguments go to `annoeval conformance`."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs" / "parity.md"
-START, END = "<!-- conformance -->\n", "<!-- end -->"
+PAGE = Path(__file__).parents[1] / "docs" / "parity-table.md"
+START, END = "<!-- conformance -->\n\n", "\n<!-- end -->"
 
 if __name__ == "__main__":
     words = [sys.executable, "-m", "annoeval", "conformance", "--require-all", "--markdown"]

@@ -23,10 +23,9 @@ def small_mirror(data, tmp_path):
 def test_every_case_passes_and_the_manual_shows_it(cli, data):
     run = cli("conformance", "--mirror", data, "--require-all", "--markdown")
     assert run.status == 0, run.out + run.err
-    page = (ROOT / "docs" / "parity.md").read_text(encoding="utf-8")
-    assert re.search(r"<!-- conformance -->\n(.*)<!-- end -->", page, re.DOTALL)[1] == run.out, (
-        "run `python conformance/parity_page.py`"
-    )
+    page = (ROOT / "docs" / "parity-table.md").read_text(encoding="utf-8")
+    table = re.search(r"<!-- conformance -->\n\n(.*)\n<!-- end -->", page, re.DOTALL)[1]
+    assert table == run.out, "run `python conformance/parity_page.py`"
     assert re.findall(rf"(\S+) +\| (\S+) +\| (\S+) +\|.*\| {DISCREPANCY}", run.out) == [
         ("coco-puret", "BLEU-3", "52.0"),
         ("opera-llava-1.5-greedy", "CHAIRi", "14.7"),
