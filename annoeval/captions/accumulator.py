@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from annoeval.backports import Unpack
 from annoeval.captions.decoded.common import as_list
@@ -19,18 +18,27 @@ from annoeval.sources import Array, Missing, References
 
 
 class CaptionAccumulator:
-    """Collects predictions by image id. The options are `CaptionScorer`'s.
+    """Collects an epoch's predictions batch by batch, and then scores them together.
 
-    It keeps text, not statistics: a caption's tokens can depend on the caption that follows it in
-    the references' order, which may be in another batch. `predictions`, a plain dict, is all that
-    another rank needs.
+    The result is the same whatever the order of the batches and however they are spread over
+    ranks. The accumulator keeps the text until the end, because a caption's tokens can depend on
+    the caption that follows it in the references' order.
 
-    >>> import annoeval
-    >>> epoch = annoeval.CaptionAccumulator({1: ["A dog runs."], 2: ["A cat naps."]}, "ROUGE-L")
-    >>> epoch.update([2], ["Two birds."])
-    >>> epoch.update([1], ["A dog runs."])
-    >>> epoch.compute()["ROUGE-L"]
-    0.5
+    Args:
+        references: Each image's references, in any form that `score_captions` takes.
+        metrics: The scores to compute, as for `score_captions`.
+        **options: The options of `score_captions`.
+
+    Attributes:
+        predictions: The captions so far, as a plain dict by image id. Send this to another rank.
+
+    Example:
+        >>> import annoeval
+        >>> epoch = annoeval.CaptionAccumulator({1: ["A dog runs."], 2: ["A cat naps."]}, "ROUGE-L")
+        >>> epoch.update([2], ["Two birds."])
+        >>> epoch.update([1], ["A dog runs."])
+        >>> epoch.compute()["ROUGE-L"]
+        0.5
     """
 
     def __init__(
@@ -48,7 +56,9 @@ class CaptionAccumulator:
         self._references = replace(read_references(references, choices), positional=False)
         self.predictions: dict[ImageId, str] = {}
 
-    def update(self, image_ids: Iterable[Any] | Array | int, captions: Iterable[str]) -> None:
+    def update(
+        self, image_ids: Iterable[ImageId | Array] | Array | int, captions: Iterable[str]
+    ) -> None:
         """Add a batch. An image may come again with the same caption, as samplers pad that way."""
         ids, texts = as_list(image_ids), as_list(captions)
         if len(ids) != len(texts):
@@ -76,6 +86,7 @@ class CaptionAccumulator:
         return self
 
     def compute(self, *, missing: Missing = "error") -> Result:
+        """Score the predictions so far. `missing` is as for `score_captions`."""
         if not self.predictions:
             raise InputError("there are no predictions yet; call update() first")
         ordered = {image: [self.predictions[image]] for image in sorted(self.predictions, key=repr)}
@@ -89,6 +100,6 @@ class CaptionAccumulator:
     def _scorer(self) -> CaptionScorer:
         return CaptionScorer(self._references, self._metrics, **self._options)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         state = {name: value for name, value in vars(self).items() if name != "_scorer"}
         return state | {"predictions": dict(self.predictions)}

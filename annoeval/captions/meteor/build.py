@@ -4,7 +4,7 @@ import hashlib
 import io
 import sys
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 
 from annoeval.captions.meteor import lexicon, phrases
 from annoeval.errors import InputError
-from annoeval.kernel.threads import in_chunks
+from annoeval.kernel.threads import side_by_side
 from annoeval.ragged import offsets_of
 from annoeval.store.compiled import Arrays
 
@@ -42,19 +42,26 @@ def installed(name: str, sha256: str) -> bytes:
 
 
 def build(jar: bytes, paraphrases: bytes) -> Arrays:
-    arrays: Arrays = {"traits": np.empty(0)}
     steps = [lambda: phrases.table(paraphrases), lambda: _word_lists(jar)]
-
-    def take_steps(start: int, stop: int) -> None:
-        for step in steps[start:stop]:
-            arrays.update(step())
-
-    in_chunks(take_steps, len(steps), 1)
+    table, word_lists = side_by_side(lambda step: step(), steps)
+    arrays = {"traits": np.empty(0), **table, **word_lists}
     return arrays | {"traits": lexicon.Lexicon(arrays).describe_vocabulary()}
 
 
 def _text(lines: list[str]) -> np.ndarray:
     return np.frombuffer("\n".join(lines).encode(), np.uint8)
+
+
+def _needed_synsets(senses: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Fewer synsets, of which two words share one just if they did before.
+
+    One that holds a single lemma only joins that lemma's forms, as any other of its synsets does.
+    """
+    members = Counter(chain.from_iterable(senses.values()))
+    return {
+        word: [synset for synset in synsets if members[synset] > 1] or synsets[:1]
+        for word, synsets in senses.items()
+    }
 
 
 def _word_lists(jar: bytes) -> Arrays:
@@ -66,15 +73,16 @@ def _word_lists(jar: bytes) -> Arrays:
         return zip(listed, listed, strict=True)
 
     # No word holds an underscore once it is normalised. The empty word takes row 0.
-    senses = {"": ""} | {
-        word: ids for word, ids in pairs("synonym/english.synsets") if "_" not in word
+    listed = {
+        word: ids.split() for word, ids in pairs("synonym/english.synsets") if "_" not in word
     }
-    irregular: dict[str, str] = defaultdict(str)
+    senses = {"": [], **_needed_synsets(listed)}
+    irregular: dict[str, list[str]] = defaultdict(list)
     for base, forms in pairs("synonym/english.exceptions"):
         for form in forms.split():
-            irregular[form] += " " + senses.get(base, "")
+            irregular[form] += senses.get(base, [])
     lemmas = sorted(senses)
-    rows = [ids.split() for ids in chain(map(senses.__getitem__, lemmas), irregular.values())]
+    rows = [*map(senses.__getitem__, lemmas), *irregular.values()]
     prefixes = [line for line in lines("nonbreaking/english.prefixes") if line[:1] not in "#"]
     return {
         "prefixes": _text(prefixes),
