@@ -5,6 +5,8 @@ So a look-up touches one record, whose place follows from the words alone, so th
 memory waits for another. A record is checked, exactly, by its last word and its prefix's slot.
 """
 
+import math
+
 import numpy as np
 
 from annoeval.captions.ngrams import WORD_MASK
@@ -17,11 +19,8 @@ _EMPTY = -1
 
 def weight_table(keys: np.ndarray, counts: np.ndarray, documents: int) -> np.ndarray:
     """From the trie of `Frequencies`. An empty record has the weight of an unseen n-gram."""
-    unseen = np.log(float(documents))
     table = np.empty(2 * len(keys) + 1, _RECORD)
-    table["key"], table["square"] = _EMPTY, unseen**2
-    squares = (unseen - np.log(np.maximum(counts, 1.0))) ** 2
-    _fill(table, keys, squares, *np.zeros((2, len(keys)), np.uint32))
+    _fill(table, keys, counts, documents, *np.zeros((2, len(keys)), np.uint32))
     return table
 
 
@@ -58,13 +57,18 @@ def _slot_of(table: np.ndarray, code: int, key: int) -> int:
 def _fill(
     table: np.ndarray,
     keys: np.ndarray,
-    squares: np.ndarray,
+    counts: np.ndarray,
+    documents: int,
     codes: np.ndarray,
     prefixes: np.ndarray,
 ) -> None:
+    unseen = math.log(float(documents))
+    for slot in range(len(table)):
+        table[slot].key, table[slot].square = _EMPTY, unseen * unseen
     for node in range(1, len(keys)):
         parent, word = int(keys[node]) >> 32, int(keys[node]) & WORD_MASK
         code, key = _hash(int(codes[parent]), word), int(prefixes[parent]) << 32 | word
         slot = _slot_of(table, code, key)
-        table[slot].key, table[slot].square = key, squares[node]
+        idf = unseen - math.log(max(float(counts[node]), 1.0))
+        table[slot].key, table[slot].square = key, idf * idf
         codes[node], prefixes[node] = code, slot + 1
