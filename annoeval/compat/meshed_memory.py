@@ -5,15 +5,19 @@ That name is too common for `install` to claim, so import them from here.
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from annoeval.captions.frequencies import count_frequencies
+from annoeval.captions.metrics.cider import Counts, image_cider
 from annoeval.compat import cider, inputs, tokenizer
-from annoeval.compat.cider_counts import Counts, Formula, count_documents, count_ngrams
+from annoeval.compat.cider import count_documents, count_ngrams
 from annoeval.compat.inputs import ByImage
+
+Texts = str | Sequence[str]
 
 
 class Cider:
@@ -58,9 +62,10 @@ class Cider:
         elif self.doc_frequency is None or self.ref_len is None:
             raise inputs.Refused("set both doc_frequency and ref_len, or neither")
         else:
-            formula = Formula(self.doc_frequency, self.ref_len, self._n, self._sigma)
+            settings = self.doc_frequency, self.ref_len, self._n, self._sigma
             counted = ([count_ngrams(text) for text in group] for group in groups)
-            scores = np.array(list(map(formula.score, map(count_ngrams, candidates), counted)))
+            pairs = zip(map(count_ngrams, candidates), counted, strict=True)
+            scores = np.array([image_cider(ours, theirs, *settings) for ours, theirs in pairs])
         return scores.mean(), scores
 
     def __str__(self) -> str:
@@ -78,8 +83,8 @@ class PTBTokenizer:
     punctuations = tokenizer.PUNCTUATIONS.copy()
 
     @classmethod
-    def tokenize(cls, corpus: Any) -> dict[Any, list[str]]:
+    def tokenize(cls, corpus: Mapping[Any, Texts] | Sequence[Texts]) -> dict[Any, list[str]]:
         """Tokenize a dict of lists of captions, a list of such lists, or a list of captions."""
-        items = enumerate(corpus) if isinstance(corpus, list | tuple) else corpus.items()
+        items = enumerate(corpus) if isinstance(corpus, Sequence) else corpus.items()
         captions = {i: [x] if isinstance(x, str) else x for i, x in items}
         return tokenizer.tokenized(captions, cls.punctuations)

@@ -3,7 +3,6 @@
 A module is listed only if our class of its name behaves as that version does.
 """
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -95,6 +94,15 @@ def is_from_pypi(module: str, source: bytes) -> bool:
     return _is_among((_PYPI,), module, source)
 
 
+def holds_pypi_version(folder: str) -> bool:
+    files = {module: file_of(module, folder) for module in _PYPI}
+    return all(f.is_file() and is_from_pypi(module, f.read_bytes()) for module, f in files.items())
+
+
+def file_of(module: str, folder: str) -> Path:
+    return Path(folder, *module.split(".")).with_suffix(".py")
+
+
 def is_archive(path: Path, name: str) -> bool:
     """Whether `path` is the archive published as `name`.
 
@@ -113,4 +121,6 @@ def _is_among(versions: tuple[dict[str, str], ...], module: str, source: bytes) 
 
 
 def _digest(content: bytes) -> str:
+    import hashlib  # It loads OpenSSL, which the process that starts a run does not need.
+
     return hashlib.sha256(content).hexdigest()[:16]

@@ -17,6 +17,7 @@ from annoeval.tags import (
     weighted,
 )
 from annoeval.tags.names import COUNTING
+from annoeval.tags.statistics import TagStatistics
 
 NAMES = (
     "P@3,R(over=min)@2,F1(of=means,over=listed)@4,F1(threshold=1),N+@2,F1(per=tag)@3,MAP,AP@3,"
@@ -101,12 +102,13 @@ def test_a_matrix_with_gaps_agrees_with_lists(monkeypatch, ties):
 )
 def test_weights_are_copies_of_images(monkeypatch, ties, form, seed, heaviest):
     monkeypatch.setattr(weighted, "MOST_INTERPRETED", 0 if form is np.array else 10**6)
+    monkeypatch.setattr(weighted, "_MOST_COUNTS", 1 if seed == 2 else 10**6)
     scores, grades = generated(seed)
     weights = np.random.default_rng(0).integers(0, 3, (3, 37))
     weights[0, :3] = heaviest
     evaluation = evaluate(form(scores), grades)
-    found = evaluation.resampled(metrics(ties), weights)
-    for column, row in zip(found.T, weights, strict=True):
+    found = TagStatistics(evaluation, metrics(ties)).resampled(weights)
+    for column, row in zip(found, weights, strict=True):
         copies = evaluate(form(np.repeat(scores, row, 0)), np.repeat(grades, row, 0))
         assert list(column) == scores_of(copies, ties)
 
@@ -135,7 +137,7 @@ def test_weights_with_ignored_labels_and_a_threshold_for_each_tag(options):
     options = {**options, "threshold": random.integers(0, 15, 21)}
     wanted = [*metrics(""), *parse_metrics("F1,F2(per=tag),Hamming,P(per=all,threshold=given)@2")]
     weights = random.integers(0, 3, (2, 37))
-    found = evaluate(scores, grades, **options).resampled(wanted, weights)
+    found = TagStatistics(evaluate(scores, grades, **options), wanted).resampled(weights).T
     for column, row in zip(found.T, weights, strict=True):
         copies = evaluate(np.repeat(scores, row, 0), np.repeat(grades, row, 0), **options)
         assert list(column) == pytest.approx(list(map(copies.score, wanted)), abs=1e-12)
@@ -171,3 +173,39 @@ def test_a_mapped_file_keeps_its_edits(tmp_path, monkeypatch):
         mapped = np.load(tmp_path / "scores.npy", mmap_mode=mode)
         mapped *= -1
         assert [evaluate(mapped, grades).score(metric) for metric in metrics("")] == expected
+
+
+SPREADS = {
+    "probabilities": lambda logits: 1 / (1 + np.exp(-8 * logits)),
+    "last bits": lambda logits: 1 + np.round(50 * logits) * 2.0**-52,
+    "tiny": lambda logits: logits * 1e-310,
+    "huge": lambda logits: logits * 3e307,
+    "signed zeros": np.round,
+    "filled with -inf": lambda logits: np.where(logits > 0, logits, -np.inf),
+    "filled with -1e9": lambda logits: np.where(logits > -1, logits, -1e9).astype(np.float32),
+    "constant": np.zeros_like,
+}
+
+
+@pytest.mark.parametrize("spread", SPREADS)
+@pytest.mark.parametrize("ties", ["expected", "first"])
+def test_ranks_are_those_of_plain_comparisons(monkeypatch, spread, ties):
+    random = np.random.default_rng(0)
+    scores = SPREADS[spread](random.normal(size=(400, 3)))
+    true = random.random(scores.shape) < [0.5, 0.1, 0.005]
+    expected = []
+    for row, tag in np.argwhere(true):
+        above, tied = scores[:, tag] > scores[row, tag], scores[:, tag] == scores[row, tag]
+        in_order = [above.sum() + tied[:row].sum(), 1]
+        expected.append(in_order if ties == "first" else [above.sum(), tied.sum()])
+    for _ in ("by sorting", "by the kernels"):
+        ranks = evaluate(scores, true).ranks(parse_metrics(f"MAP(ties={ties})")[0], 1)
+        assert np.column_stack(ranks[1:])[np.argsort(ranks.cells)].tolist() == expected
+        small_blocks(monkeypatch)
+
+
+@pytest.mark.parametrize("share", [0, 0.03, 0.5])
+def test_true_positions(share):
+    mask = np.random.default_rng(0).random((37, 21)) < share
+    for each in (mask, mask.T, mask[:, ::2]):
+        assert matrix.true_positions(each).tolist() == np.flatnonzero(each).tolist()
