@@ -2,22 +2,36 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from annoeval.backports import Unpack
+from annoeval.captions.batch import Batch
 from annoeval.captions.decoded import reader_for
 from annoeval.captions.decoded.common import SpecialTokens, Token, as_list
 from annoeval.captions.frequencies import Frequencies
-from annoeval.captions.metric import TokenMetric, checked_rows
+from annoeval.captions.metric import CaptionMetric, TokenMetric, checked_rows
 from annoeval.captions.registry import score_names
 from annoeval.errors import InputError
 from annoeval.options import CaptionOptions
-from annoeval.records import Captions, id_key, id_keys, is_file_name
+from annoeval.records import Captions, ImageId, id_key, id_keys, is_file_name
 from annoeval.sources import Array, References
+
+# Text, words or token ids.
+Caption = str | Sequence[str] | Sequence[int] | Array
+# The keys are names or `CaptionMetric`s. No narrower type takes a dict that has both.
+Weights = Mapping[Any, float]
+
+
+class _Term(NamedTuple):
+    """One metric of the sum, and the weight of each score that is wanted from it."""
+
+    statistics: Callable[[Batch], np.ndarray]
+    metric: CaptionMetric
+    weights: list[tuple[str, float]]
 
 
 class CiderReward:
@@ -57,7 +71,7 @@ class CiderReward:
         self,
         references: References,
         *,
-        weights: Mapping[Any, float] | None = None,
+        weights: Weights | None = None,
         end_token: Token | None = None,
         count_end: bool = True,
         skip_tokens: Token | Iterable[Token] | None = None,
@@ -79,18 +93,15 @@ class CiderReward:
             self.settings = self.settings.for_references(images.texts)
         for name, reason in self.settings.undefined(len(images)).items():
             raise InputError(f"{name} cannot be a reward here: {reason}")
-        self._prepared = self.settings.prepare(self._corpus)
-        self._terms = [
-            (key, metric, [(name, self.weights[name]) for name in names])
-            for names, (key, metric) in zip(
-                self.settings.chosen, self.settings.metrics.items(), strict=True
-            )
-        ]
+        prepared = self.settings.prepare(self._corpus)
+        self._terms = [self._term(names, prepared[names[0]]) for names in self.settings.chosen]
         self._positions = {image: position for position, image in enumerate(images.ids)}
         self._file_names = [c for c in images.aliases if is_file_name(c[0])]
 
     def __call__(
-        self, image_ids: Iterable[Any] | Array | int, candidates: Iterable[Any] | Array
+        self,
+        image_ids: Iterable[ImageId | Array] | Array | int,
+        candidates: Iterable[Caption] | Array,
     ) -> np.ndarray:
         """Score each candidate against the references of its image.
 
@@ -111,16 +122,21 @@ class CiderReward:
         if not ids:
             return np.zeros(0)
         parts = []
-        for key, metric, weights in self._terms:
-            if isinstance(metric, TokenMetric):  # Ours, whose rows need no check.
-                rows = metric.statistics(batch, self._prepared[key])
-            else:
-                rows = checked_rows(key, metric, batch, self._prepared[key])
-            scores = metric.scores(rows)
+        for statistics, metric, weights in self._terms:
+            scores = metric.scores(statistics(batch))
             parts += [weight * np.asarray(scores[name], float) for name, weight in weights]
         return sum(parts[1:], parts[0])
 
-    def _position(self, image: Any) -> int:
+    def _term(self, names: tuple[str, ...], prepared: object) -> _Term:
+        metric = self.settings.metrics[names[0]]
+        # Our kernels' rows need no check, which would take a tenth of a step.
+        statistics: Callable[..., np.ndarray] = partial(checked_rows, names[0], metric)
+        if isinstance(metric, TokenMetric):
+            statistics = metric.statistics
+        weights = [(name, self.weights[name]) for name in names]
+        return _Term(partial(statistics, prepared=prepared), metric, weights)
+
+    def _position(self, image: object) -> int:
         """For an id in any spelling: 42, "42" or a file name."""
         if isinstance(image, int | str) and image in self._positions:
             return self._positions[image]
@@ -131,7 +147,7 @@ class CiderReward:
         return position
 
     @cached_property
-    def _keys(self) -> list[dict[Any, int]]:
+    def _keys(self) -> list[dict[ImageId, int]]:
         """Positions by the key of an id, and then by that of a file name."""
         tables = []
         for keys in map(id_keys, [list(self._positions), *self._file_names[:1]]):
@@ -140,7 +156,7 @@ class CiderReward:
         return tables
 
 
-def _by_score(weights: Mapping[Any, float], profile: str) -> dict[str, float]:
+def _by_score(weights: Weights, profile: str) -> dict[str, float]:
     chosen: dict[str, float] = {}
     for spelling, weight in weights.items():
         name, *others = score_names(spelling, profile)

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 from annoeval.errors import InputError
 
 
-def library(module: str, package: str) -> Any:
+def library(module: str, package: str) -> ModuleType:
     try:
         return import_module(module)
     except (ImportError, AttributeError) as error:  # The latter: too old for this Python.

@@ -3,7 +3,6 @@
 from codecs import utf_16_le_decode, utf_16_le_encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annoeval.kernel import Pinned, kernel
-from annoeval.kernel.threads import cores, in_chunks
+from annoeval.kernel.threads import cores, side_by_side
 from annoeval.store.compiled import cached, entry_name
 from annoeval.text import automaton
 from annoeval.text.automaton import DEAD, START, Automaton
@@ -87,20 +86,13 @@ def in_blocks(
 
 def _in_rounds(work: Callable[[int, int], Block], starts: range) -> Iterator[Block]:
     """A few blocks at a time, as each has scratch and a vocabulary until it is gathered."""
-    done: dict[int, Block] = {}
-
-    def run(chosen: range, first: int, last: int) -> None:
-        for start in chosen[first:last]:
-            done[start] = work(start, start + starts.step)
-
     for at in range(0, len(starts), 2 * cores()):
         chosen = starts[at : at + 2 * cores()]
-        in_chunks(partial(run, chosen), len(chosen), 1)
-        yield from map(done.pop, chosen)
+        yield from side_by_side(lambda start: work(start, start + starts.step), chosen)
 
 
 def gather(blocks: Iterable[Block], dropped: Sequence[str] = ()) -> Tokens:
-    """Join blocks, which this uses up. Equal words become one, and the `dropped` ones are left out."""
+    """Join blocks, and use them up. Equal words become one, and `dropped` ones are left out."""
     index: dict[str, int] = defaultdict(count().__next__, dict.fromkeys(dropped, -1))
     # These grow in place, where joining arrays would hold all the tokens twice.
     all_ids, all_offsets, total = bytearray(), bytearray(8), 0

@@ -1,13 +1,17 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from annoeval import InputError
+from annoeval.captions import frequencies
 from annoeval.captions.metrics.bleu import PreparedBleu, bleu_counts
 from annoeval.captions.metrics.cider import PreparedCider, cider_d
-from annoeval.captions.metrics.rouge import PreparedRougeL
+from annoeval.captions.metrics.rouge import PreparedRougeL, rouge_l
 from annoeval.captions.metrics.rouge_f import PreparedRougeF, rouge_f
+from annoeval.captions.ngrams import ngrams
 from annoeval.captions.sentences import References
 from annoeval.ragged import offsets_of
 from annoeval.text.tokens import Tokens
@@ -42,6 +46,32 @@ def test_cider_equals_its_definition(corpus):
     references, *scored = prepared(corpus)
     expected = cider_d(*zip(*corpus, strict=True))
     assert PreparedCider(references).statistics(*scored)[:, 0] == pytest.approx(expected, abs=1e-12)
+
+
+@given(corpora)
+def test_rouge_l_equals_its_plain_form(corpus):
+    references, *scored = prepared(corpus)
+    found = PreparedRougeL(references).statistics(*scored)[:, 0]
+    assert found == pytest.approx([rouge_l(*image) for image in corpus], abs=1e-12)
+
+
+@pytest.mark.parametrize("tokens_per_part", [3, 1000])
+@given(corpora, st.sampled_from([0, 2]), st.booleans())
+def test_frequencies_equal_a_plain_count(tokens_per_part, corpus, least, last_counts):
+    expected = Counter()
+    for image, (_, group) in enumerate(corpus, 1):
+        for gram in {gram for words in group for n in range(1, 5) for gram in ngrams(words, n)}:
+            expected[gram] += last_counts or image < len(corpus)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(frequencies, "_TOKENS_PER_PART", tokens_per_part)
+        table = frequencies.count_frequencies(
+            prepared(corpus)[0], 4, least, last_counts=last_counts
+        )
+    rows, counts = table.rows()
+    grams = [tuple(table.words[word] for word in row if word >= 0) for row in rows]
+    assert sorted(zip(grams, counts, strict=True)) == sorted(
+        (gram, count) for gram, count in expected.items() if count >= least
+    )
 
 
 @pytest.mark.parametrize("kind", "12LS")

@@ -92,7 +92,6 @@ def test_a_reward_does_not_depend_on_the_batch(captions, end):
     references = {0: [f"{text} dog" for text in captions] + [captions[0] + " ."], 1: ["a cat"]}
     reward = CiderReward(references, end_token=end)
     alone = [reward([0], [text])[0] for text in captions]
-    # A caption that is not plain sends the whole batch through the tokenizer.
     assert reward([0, 0, 1], [*captions, "(1/2)"])[:2] == close(alone)
 
 
@@ -136,6 +135,13 @@ def test_large_and_unknown_ids_stay_distinct():
     assert CiderReward(IDS)([7], rows[1:]) == close(
         toolkit(spelled(IDS), [7], spelled({0: rows})[0][1:])
     )
+
+
+def test_a_later_batch_may_have_larger_ids():
+    reward, rows = CiderReward(IDS), [[1, 2], [1, 2, 5000, 5001, 5000]]
+    found = [reward([7], [row])[0] for row in rows]
+    assert found == close(toolkit(spelled(IDS), [7, 7], spelled({0: rows})[0]))
+    assert reward([7, 8], np.zeros((2, 0), int)).tolist() == [0, 0]
 
 
 def test_text_gets_its_end_token_once():

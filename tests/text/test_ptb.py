@@ -114,6 +114,25 @@ def test_blocks_give_the_whole(monkeypatch, rest):
     assert strings(texts, rest) == whole
 
 
+OPEN_TAG = ['a <b c="d', 'e"> f']
+
+
+@pytest.mark.parametrize("tag", [[], OPEN_TAG])
+def test_blocks_for_threads_give_the_whole(monkeypatch, tag):
+    plain = [text for text in generated(5, 300) if "<" not in text]
+    texts = [*plain[:50], "plan B.", *tag, "The", *plain[50:100]]
+    whole = strings(texts)
+    monkeypatch.setattr(scanner, "cores", lambda: 200)
+    monkeypatch.setattr(scanner, "_LEAST_BLOCK", 1)
+    assert strings(texts) == whole
+
+
+def test_captions_apart_are_each_a_file_of_their_own():
+    texts = [*OPEN_TAG, "plan B.", "", "dog", *generated(6, 300), "plan B."]
+    alone = [tokenize([text], "A\n").to_lists()[0] for text in texts]
+    assert ptb.tokenize_apart(texts).to_lists() == alone
+
+
 def test_following():
     texts = ["a", " ", "b\nc", "d"]
     expected = ["a\n", " \nb c\n", "b c\n", "d", None]

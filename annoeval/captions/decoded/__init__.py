@@ -1,7 +1,7 @@
 """Captions as training code holds them: text or token ids, with end tokens and padding."""
 
 from annoeval.backports import Unpack
-from annoeval.captions.decoded.common import Reader, SpecialTokens
+from annoeval.captions.decoded.common import SpecialTokens
 from annoeval.captions.decoded.ids import IdReader, holds_ids
 from annoeval.captions.decoded.text import TextReader
 from annoeval.captions.registry import Metrics
@@ -12,7 +12,7 @@ from annoeval.options import CaptionOptions
 
 def reader_for(
     references: object, metrics: Metrics, special: SpecialTokens, **options: Unpack[CaptionOptions]
-) -> Reader:
+) -> IdReader | TextReader:
     if not holds_ids(references):
         return TextReader(Settings.choose(metrics, **options), special)
     options["tokenized"] = True

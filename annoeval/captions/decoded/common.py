@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.checks import MOST_WORDS
 from annoeval.captions.settings import Settings
 from annoeval.errors import InputError, some
+from annoeval.sources import References
 from annoeval.text.tokens import Tokens
 
 Token = int | str
+_Token = TypeVar("_Token", bound=Token)
 
 
-def as_list(values: Any) -> list[Any]:
+def as_list(values: object) -> list[Any]:
     """Plain values from a list, an array, a tensor or a list of tensors."""
     listed = values.tolist() if hasattr(values, "tolist") else values
     if not isinstance(listed, list):
@@ -31,32 +33,34 @@ def as_list(values: Any) -> list[Any]:
 
 
 class SpecialTokens(NamedTuple):
-    end: Any
-    skip: Any
+    end: Token | None
+    skip: Token | Iterable[Token] | None
     count_end: bool  # The end token is scored as a word.
 
 
-class Reader(ABC):
+class Reader(ABC, Generic[_Token]):
     def __init__(self, settings: Settings, special: SpecialTokens, kind: type) -> None:
-        end, skip, count_end = special
-        self.settings = settings
-        self.end = end
         # A tokenizer without padding has None for its pad_token_id.
-        self.skip = [] if skip is None else [t for t in as_list(skip) if t is not None]
-        self.count_end = count_end and end is not None
-        wrong = [t for t in [end, *self.skip] if t is not None and not isinstance(t, kind)]
-        wrong += [t for t in [end, *self.skip] if isinstance(t, str) and t.split() != [t]]
+        listed = [] if special.skip is None else as_list(special.skip)
+        skip = [token for token in listed if token is not None]
+        given = skip if special.end is None else [special.end, *skip]
+        wrong = [t for t in given if not isinstance(t, kind)]
+        wrong += [t for t in given if isinstance(t, str) and t.split() != [t]]
         if wrong:
             raise InputError(
                 f"end_token and skip_tokens must be {'words' if kind is str else 'token ids'}, "
                 f"as the references are, not {some(wrong)}"
             )
+        self.settings = settings
+        self.end = cast(_Token | None, special.end)
+        self.skip: list[_Token] = skip
+        self.count_end = special.count_end and self.end is not None
 
     @abstractmethod
-    def corpus(self, references: Any) -> Corpus: ...
+    def corpus(self, references: References) -> Corpus: ...
 
     @abstractmethod
-    def batch(self, corpus: Corpus, positions: np.ndarray, candidates: Any) -> Batch: ...
+    def batch(self, corpus: Corpus, positions: np.ndarray, candidates: object) -> Batch: ...
 
 
 def with_end(tokens: Tokens, end: str) -> Tokens:

@@ -2,11 +2,10 @@
 
 import re
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from itertools import chain
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
@@ -80,15 +79,15 @@ class _IdTokens(Tokens):
         return codes, len(index) + self.largest + 1
 
 
-class IdReader(Reader):
+class IdReader(Reader[int]):
     """A token id becomes the word that is its decimal number, as in existing IDF tables."""
 
     def __init__(self, settings: Settings, special: SpecialTokens) -> None:
         super().__init__(settings, special, Integral)
-        end, skip, _ = special
+        end = self.end
         if end is not None and end < 0:
             raise InputError(f"end_token is {end}, but negative ids are dropped; give the real one")
-        self._may_be_padded = end is None and skip is None
+        self._may_be_padded = end is None and special.skip is None
         self._words: list[str] = []
         self._lookups = _Lookups()
         roles = {token: _SKIP for token in self.skip if token >= 0}
@@ -98,8 +97,10 @@ class IdReader(Reader):
         self._roles = np.full(most + 1, _WORD, np.int8)
         self._roles[list(roles)] = list(roles.values())
 
-    def corpus(self, references: Any) -> Corpus:
-        by_image = references if isinstance(references, Mapping) else dict(enumerate(references))
+    def corpus(self, references: object) -> Corpus:
+        by_image = references
+        if not isinstance(by_image, Mapping):
+            by_image = dict(enumerate(as_list(references)))
         groups = [as_list(group) for group in by_image.values()]
         ids, offsets = _flat_ids(list(chain.from_iterable(groups)))
         tokens = self._tokens(ids, offsets)
@@ -116,7 +117,7 @@ class IdReader(Reader):
         self._words = tokens.words
         return Corpus(images, partial(References, tokens, starts), self.settings.folder)
 
-    def batch(self, corpus: Corpus, positions: np.ndarray, candidates: Any) -> Batch:
+    def batch(self, corpus: Corpus, positions: np.ndarray, candidates: object) -> Batch:
         tokens = self._tokens(*_flat_ids(candidates))
         check_count(len(positions), len(tokens))
         return Batch(corpus, positions, None, lambda: tokens)
@@ -143,18 +144,15 @@ class IdReader(Reader):
                 )
 
 
-def holds_ids(references: Any) -> bool:
+def holds_ids(references: object) -> bool:
     """Whether the first word of references by image, be they a dict or a list, is a number."""
-    first = list(references.values()) if isinstance(references, Mapping) else references
+    first: object = list(references.values()) if isinstance(references, Mapping) else references
     for _ in ("image", "caption", "word"):
-        if not isinstance(first, list | tuple) and not _is_array(first):
+        is_array = hasattr(first, "tolist") and getattr(first, "ndim", 0) > 0
+        if not isinstance(first, Iterable) or not (isinstance(first, list | tuple) or is_array):
             return False
         first = next((item for item in first if not isinstance(item, list) or item), None)
     return isinstance(first, Integral) or (hasattr(first, "item") and not isinstance(first, str))
-
-
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "tolist") and getattr(value, "ndim", 0) > 0
 
 
 def _check_limit(token: int) -> None:
@@ -164,14 +162,14 @@ def _check_limit(token: int) -> None:
         )
 
 
-def _flat_ids(rows: Any) -> tuple[np.ndarray, np.ndarray]:
+def _flat_ids(rows: object) -> tuple[np.ndarray, np.ndarray]:
     try:
         if getattr(rows, "ndim", 0) == 2:
             block = np.asarray(rows.detach().cpu() if hasattr(rows, "detach") else rows)
             ids, width = block.ravel(), block.shape[1]
             offsets = np.arange(0, len(ids) + 1, width) if width else offsets_of(block)
         else:
-            listed: Sequence[Any] = as_list(rows)
+            listed = as_list(rows)
             ids = np.asarray(array("q", [*chain.from_iterable(listed)]))
             offsets = offsets_of(listed)
         if ids.dtype.kind not in "iu":

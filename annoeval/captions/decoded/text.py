@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from annoeval import sources
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.decoded.common import (
     Reader,
@@ -27,7 +27,7 @@ from annoeval.text import named, ptb
 from annoeval.text.tokens import Tokens
 
 
-class TextReader(Reader):
+class TextReader(Reader[str]):
     def __init__(self, settings: Settings, special: SpecialTokens) -> None:
         super().__init__(settings, special, str)
         end = self.end
@@ -40,7 +40,7 @@ class TextReader(Reader):
             starts = "|".join(map(_whole, self.skip))
             self._cuts.insert(0, (re.compile(rf"\n(?:[^\S\n]*(?:{starts}))+"), "\n"))
 
-    def corpus(self, references: Any) -> Corpus:
+    def corpus(self, references: sources.References) -> Corpus:
         source = references
         if isinstance(source, Mapping) and _holds_word_lists(source.values()):
             source = {image: _texts(group) for image, group in source.items()}
@@ -50,7 +50,7 @@ class TextReader(Reader):
         captions = replace(captions, texts=self._cut(captions.texts))
         return Corpus(captions, partial(self._reference_tokens, captions), self.settings.folder)
 
-    def batch(self, corpus: Corpus, positions: np.ndarray, candidates: Any) -> Batch:
+    def batch(self, corpus: Corpus, positions: np.ndarray, candidates: object) -> Batch:
         texts = self._cut(candidates)
         check_count(len(positions), len(texts))
         written = self.settings.cleaned(texts)
@@ -63,11 +63,10 @@ class TextReader(Reader):
         """Tokenize each text as if it were alone."""
         if self.settings.tokenizer == "ptb":
             return ptb.tokenize_apart(written)
-        return named.tokenize(
-            "space" if self.settings.tokenized else self.settings.tokenizer, written
-        )
+        name = "space" if self.settings.tokenized else self.settings.tokenizer
+        return named.tokenize(name, written)
 
-    def _cut(self, captions: Any) -> list[str]:
+    def _cut(self, captions: object) -> list[str]:
         """Texts without special tokens, and without what follows an end token."""
         texts = _texts(captions)
         if not self._cuts:
@@ -82,7 +81,7 @@ class TextReader(Reader):
     def _ended(self, tokens: Tokens) -> Tokens:
         if self.settings.tokenizer == "none":
             tokens = tokens.split_at_spaces()
-        tokens = with_end(tokens, self.end) if self.count_end else tokens
+        tokens = with_end(tokens, str(self.end)) if self.count_end else tokens
         check_length(tokens.offsets)
         return tokens
 
@@ -93,23 +92,24 @@ def _whole(token: str) -> str:
     return text if token[0] + token[-1] in ("<>", "[]") else rf"{text}(?<!\S{text})(?!\S)"
 
 
-def _holds_word_lists(groups: Iterable[Any]) -> bool:
+def _holds_word_lists(groups: Iterable[object]) -> bool:
     first = next(iter(groups), None)
     return isinstance(first, list | tuple) and any(isinstance(c, list | tuple) for c in first)
 
 
-def _texts(captions: Any) -> list[str]:
+def _texts(captions: object) -> list[str]:
     listed = as_list(captions)
     if set(map(type, listed)) <= {str}:
         return listed
     return [text if isinstance(text, str) else _joined(text) for text in listed]
 
 
-def _joined(words: Any) -> str:
-    listed = isinstance(words, list | tuple) and all(isinstance(word, str) for word in words)
-    if not listed or (len(words) > 1 and " " in "".join(words)):
-        raise InputError(
-            "the references are text, so each caption must be a str or a list of words, "
-            f"not {some([words])}. Give several captions of an image one by one, each with its id"
-        )
-    return " ".join(words)
+def _joined(words: object) -> str:
+    if isinstance(words, list | tuple) and all(isinstance(word, str) for word in words):
+        holds_captions = len(words) > 1 and " " in "".join(words)
+        if not holds_captions:
+            return " ".join(words)
+    raise InputError(
+        "the references are text, so each caption must be a str or a list of words, "
+        f"not {some([words])}. Give several captions of an image one by one, each with its id"
+    )

@@ -7,7 +7,7 @@ occurs in any one reference. brevity is exp(1 - r / c) if the candidate's length
 length of the closest reference, and otherwise 1. A corpus pools all these counts.
 """
 
-import collections
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,7 +40,7 @@ def bleu_counts(candidate: Sequence[str], references: Sequence[Sequence[str]]) -
     closest = min(lengths, key=lambda length: abs(length - len(candidate)))
     matches, possible = [], []
     for n in range(1, 5):
-        most = collections.Counter[tuple[str, ...]]()
+        most = Counter[tuple[str, ...]]()
         for reference in references:
             most |= ngrams(reference, n)
         matches.append((ngrams(candidate, n) & most).total())

@@ -3,8 +3,8 @@
 `cider_d` is the definition. `_compare` gives the same numbers fast, and is tested against it.
 """
 
-import collections
 import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -44,7 +44,7 @@ def cider_d(candidates: Sequence[Words], references: Sequence[Sequence[Words]]) 
     """Each image's score, given its candidate and its references as lists of words."""
     groups = [[ngram_counts(words) for words in group] for group in references]
     # In how many images' references each n-gram occurs.
-    frequency = collections.Counter(gram for group in groups for gram in set().union(*group))
+    frequency = Counter(gram for group in groups for gram in set().union(*group))
     return [
         image_cider(ngram_counts(words), group, frequency, math.log(len(groups)))
         for words, group in zip(candidates, groups, strict=True)
@@ -67,7 +67,7 @@ def image_cider(
 
     def tf_idf(counts: Counts) -> list[Counts]:
         """A vector for each length of n-gram."""
-        vectors = collections.defaultdict[int, dict[Ngram, float]](dict)
+        vectors = defaultdict[int, dict[Ngram, float]](dict)
         for gram, count in counts.items():
             idf = log_images - math.log(max(frequency.get(gram, 0), 1))
             vectors[len(gram)][gram] = count * idf

@@ -29,8 +29,15 @@ from annoeval.text.tokens import Tokens
 BETA = 1.2
 
 
+def rouge_l(candidate: Sequence[str], references: Sequence[Sequence[str]]) -> float:
+    """One image's score, in plain form. `_score` gives the same fast, and is tested against it."""
+    words, others = candidate or [""], [reference or [""] for reference in references]
+    precision = max(lcs_length(words, other) / len(words) for other in others)
+    recall = max(lcs_length(words, other) / len(other) for other in others)
+    return f_measure(precision, recall, BETA)
+
+
 def lcs_length(one: Sequence[str], other: Sequence[str]) -> int:
-    """In plain form. `common_length` gives the same fast, and is tested against it."""
     above = [0] * (len(other) + 1)
     for word in one:
         row = [0]
