@@ -25,8 +25,9 @@ class InputError(ValueError):
         >>> try:
         ...     annoeval.score_captions({1: "a dog"}, {1: ["a dog"], 2: ["a cat"]})
         ... except annoeval.InputError as error:
-        ...     'missing="skip"' in str(error)
-        True
+        ...     print(error)  # doctest: +NORMALIZE_WHITESPACE
+        1 of the 2 images in references have no prediction in predictions: 2.
+        Add them, or pass `missing="empty"` or `missing="skip"`
     """
 
 

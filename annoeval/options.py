@@ -53,11 +53,7 @@ FIELDS = {
     "skip": "is to be left unused; list several with commas",
 }
 
-_IMAGES = Option(
-    "the images: their folder, for metrics and the page, or the ids of a tag matrix's rows",
-    str,
-    "DIR_OR_FILE",
-)
+_IMAGES = Option("the folder of the images, for metrics and the page", str, "DIR")
 
 
 class ReadingOptions(TypedDict, total=False):

@@ -48,6 +48,7 @@ class Result(Mapping[str, float | None]):
         undefined: For each undefined score, the reason.
         notes: What you should know before you report the scores.
         readings: How each input was read: its layout, its fields and its counts.
+        details: Whatever else a protocol reports. These are further keys of the JSON object.
 
     Example:
         >>> import annoeval
@@ -103,7 +104,7 @@ class Result(Mapping[str, float | None]):
         return f"Result(scores={self.scores}, count={self.count}, signature={self.signature!r})"
 
     def table(self) -> list[tuple[str, ...]]:
-        """A header and a row for each score, as people read them: x 100, to one decimal."""
+        """The table that the command prints, as rows of text. The first row is the header."""
         if not self.labels:
             return [("metric", "score x 100"), *((name, self._shown(name)) for name in self)]
         rows = [(self.labels.get(name, name), self._shown(name), name) for name in self]

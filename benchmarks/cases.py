@@ -3,6 +3,7 @@
 import sys
 from functools import partial
 
+from benchmarks import data, protocols
 from benchmarks.case import Case, command, job
 from benchmarks.inputs import (
     COCO,
@@ -206,6 +207,8 @@ CASES = {
     "IDF table": fixed("idf", "-r", PURET[1], "--to", SCRATCH / "idf.json"),
     "retrieval, python": lambda: Case(job("retrieval", similarities()), seconds=1),
     "retrieval, command": lambda: Case(command("retrieval", similarities()), seconds=1),
+    **protocols.CASES,
+    **data.CASES,
 }
 
 # Ten times the images may cost at most twelve times the time.

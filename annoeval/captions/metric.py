@@ -81,7 +81,7 @@ class CaptionMetric(ABC):
     why_nan: str = "its formula gives no number for these captions"
 
     def configure(self, names: Sequence[str], options: Mapping[str, Any]) -> Self:
-        """A copy for one run, which wants these of its `names` and gives these of its `options`.
+        """Return a copy for one run, given the scores that it wants and the options that it sets.
 
         This comes before any input is read. Extend it to check or load what an option names.
         """
@@ -90,34 +90,38 @@ class CaptionMetric(ABC):
         return configured
 
     def signature(self) -> Mapping[str, object]:
-        """Its own fields of the signature: whatever decides its scores, such as a model."""
+        """Return fields for the signature: any setting that decides the scores, such as a model."""
         return {}
 
     def get_ready(self, references: int) -> None:  # noqa: B027
         """Start slow work in the background, before this many references are tokenized."""
 
     def prepare(self, corpus: Corpus) -> Any:
-        """The work that all systems and epochs share: a loaded model, parsed references."""
+        """Do once what all batches share, such as loading a model. `statistics` gets the result."""
         return None
 
     @abstractmethod
     def statistics(self, batch: Batch, prepared: Any) -> ArrayLike:
-        """A row of finite numbers for each prediction, whatever else is in the batch."""
+        """Return a row of finite numbers for each prediction. It must not depend on the others."""
 
     @abstractmethod
     def scores(self, rows: np.ndarray) -> Mapping[str, np.ndarray]:
-        """By name, a score for each row, be that one image's or a total. NaN is undefined."""
+        """Apply the formula to each row, and return an array of scores for each name.
+
+        A row holds one image's statistics, or the sum of several images'. Give NaN where the score
+        is undefined.
+        """
 
     def corpus_scores(self, totals: np.ndarray) -> Mapping[str, np.ndarray]:
-        """For the rare formula that treats a corpus, slice or resample otherwise than an image."""
+        """Override this if the formula for a set of images differs from that for one image."""
         return self.scores(totals)
 
     def total(self, rows: np.ndarray) -> np.ndarray:
-        """These rows as one, in an array of length 1. Totals must pool just as rows do.
+        """Pool several rows into an array of one row. By default this is their sum.
 
-        Override it for a score that follows from no sum, such as the size of the vocabulary.
-        `statistics` may then give an array of objects, such as each caption's set of words, and
-        this their union. Such a score gets no interval and no test.
+        Override it for a score that follows from no sum, such as the size of the vocabulary. Then
+        `statistics` may return objects, such as each caption's set of words, and this their union.
+        It is also called on rows that it returned. Such a score gets no interval and no test.
         """
         return rows.sum(axis=0, keepdims=True)
 
@@ -126,7 +130,7 @@ class CaptionMetric(ABC):
         return type(self).total is CaptionMetric.total
 
     def undefined(self, images: int) -> str | None:
-        """Why it has no scores on a corpus of this many images, if it has none."""
+        """If the metric cannot score a corpus of this many images, return the reason."""
         return None
 
     def notes(self, totals: np.ndarray) -> Iterable[str]:
@@ -134,10 +138,10 @@ class CaptionMetric(ABC):
         return ()
 
     def page_data(self, batch: Batch, prepared: Any) -> Mapping[str, list[Any]]:
-        """By name, a JSON value for each prediction, for the report page's script to draw.
+        """Return data for the report page: under each key, a JSON value for each prediction.
 
-        "faults" marks words: it cuts each prediction into pairs of a text and why that is wrong,
-        or None.
+        To mark wrong words, use the key "faults". Its value for a prediction is a list of pairs,
+        each with a piece of the text and the reason why that piece is wrong, or None.
         """
         return {}
 

@@ -1,9 +1,7 @@
 """Metrics and layouts from outside annoeval. Expected values are hand calculations."""
 
-import doctest
 import json
 import re
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -210,21 +208,3 @@ def test_every_option_is_a_flag_and_a_key(cli):
     assert {flag(name) for name in OPTIONS} - flags == {"--fields"}
     assert OPTIONS.keys() <= set(Inputs.__struct_fields__)
     assert ProfileName.__args__ == tuple(PROFILES)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "captions.metric",
-        "captions.scorer",
-        "captions.reward",
-        "captions.idf",
-        "captions.accumulator",
-        "report.comparison",
-        "report.correlation",
-        "report.human",
-    ],
-)
-def test_the_docstrings_examples_hold(name):
-    failed, tried = doctest.testmod(import_module(f"annoeval.{name}"))
-    assert (failed, tried > 0) == (0, True)
