@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from annoeval.captions.batch import Batch
 from annoeval.captions.decoded import reader_for
 from annoeval.captions.decoded.common import SpecialTokens, Token, as_list
 from annoeval.captions.frequencies import Frequencies
-from annoeval.captions.metric import CaptionMetric, TokenMetric, checked_rows
+from annoeval.captions.metric import CaptionMetric, checked_rows
+from annoeval.captions.metrics.mean import TokenMean
 from annoeval.captions.registry import score_names
 from annoeval.errors import InputError
 from annoeval.options import CaptionOptions
@@ -29,9 +30,23 @@ Weights = Mapping[Any, float]
 class _Term(NamedTuple):
     """One metric of the sum, and the weight of each score that is wanted from it."""
 
-    statistics: Callable[[Batch], np.ndarray]
+    key: str
     metric: CaptionMetric
-    weights: list[tuple[str, float]]
+    prepared: Any
+    weights: dict[str, float]
+
+    def parts(self, batch: Batch) -> Iterator[np.ndarray]:
+        """With cold caches each NumPy call is a twentieth of a step, so none is made in vain."""
+        key, metric, prepared, weights = self
+        scores: Mapping[str, np.ndarray]
+        if isinstance(metric, TokenMean):  # Its rows need no check, and hold their scores.
+            rows = metric.statistics(batch, prepared)
+            scores = {name: rows[:, metric.names.index(name)] for name in weights}
+        else:
+            scores = metric.scores(checked_rows(key, metric, batch, prepared))
+        for name, weight in weights.items():
+            part = np.array(scores[name], float)
+            yield part if weight == 1 else weight * part
 
 
 class CiderReward:
@@ -94,7 +109,10 @@ class CiderReward:
         for name, reason in self.settings.undefined(len(images)).items():
             raise InputError(f"{name} cannot be a reward here: {reason}")
         prepared = self.settings.prepare(self._corpus)
-        self._terms = [self._term(names, prepared[names[0]]) for names in self.settings.chosen]
+        self._terms = []
+        for names in self.settings.chosen:
+            key, own = names[0], {name: self.weights[name] for name in names}
+            self._terms.append(_Term(key, self.settings.metrics[key], prepared[key], own))
         self._positions = {image: position for position, image in enumerate(images.ids)}
         self._file_names = [c for c in images.aliases if is_file_name(c[0])]
 
@@ -121,20 +139,8 @@ class CiderReward:
         batch = self._reader.batch(self._corpus, images, candidates)
         if not ids:
             return np.zeros(0)
-        parts = []
-        for statistics, metric, weights in self._terms:
-            scores = metric.scores(statistics(batch))
-            parts += [weight * np.asarray(scores[name], float) for name, weight in weights]
-        return sum(parts[1:], parts[0])
-
-    def _term(self, names: tuple[str, ...], prepared: object) -> _Term:
-        metric = self.settings.metrics[names[0]]
-        # Our kernels' rows need no check, which would take a tenth of a step.
-        statistics: Callable[..., np.ndarray] = partial(checked_rows, names[0], metric)
-        if isinstance(metric, TokenMetric):
-            statistics = metric.statistics
-        weights = [(name, self.weights[name]) for name in names]
-        return _Term(partial(statistics, prepared=prepared), metric, weights)
+        first, *others = [part for term in self._terms for part in term.parts(batch)]
+        return sum(others, first)
 
     def _position(self, image: object) -> int:
         """For an id in any spelling: 42, "42" or a file name."""

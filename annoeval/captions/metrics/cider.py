@@ -14,7 +14,7 @@ import numpy as np
 from annoeval.backports import Self
 from annoeval.captions.batch import Corpus
 from annoeval.captions.frequencies import Frequencies, count_frequencies
-from annoeval.captions.metric import TokenMetric, mean_scores
+from annoeval.captions.metrics.mean import TokenMean
 from annoeval.captions.ngrams import count_matches, ngrams, orders_up_to
 from annoeval.captions.sentences import (
     Candidates,
@@ -93,7 +93,7 @@ def image_cider(
 
 
 @dataclass
-class Cider(TokenMetric):
+class Cider(TokenMean):
     """A row is: CIDEr-D, CIDEr without clipping and length penalty, and 1."""
 
     idf: Frequencies | None = None  # By default the references give it.
@@ -124,9 +124,6 @@ class Cider(TokenMetric):
 
     def prepare(self, corpus: Corpus) -> "PreparedCider":
         return PreparedCider(corpus.reference_tokens, self.idf, self.order, self.sigma)
-
-    def scores(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return mean_scores(self.names, rows)
 
     def undefined(self, images: int) -> str | None:
         if images > 1 or self.idf is not None:

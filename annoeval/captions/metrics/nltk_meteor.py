@@ -11,7 +11,7 @@ each stage the candidate's free words, last to first, take the last free word th
 import numpy as np
 
 from annoeval.captions.batch import Corpus
-from annoeval.captions.metric import TokenMetric, mean_scores
+from annoeval.captions.metrics.mean import TokenMean
 from annoeval.captions.sentences import (
     Candidates,
     CodedReferences,
@@ -41,7 +41,7 @@ def meteor(matches: int, chunks: int, candidate_words: int, reference_words: int
     return mean * (1 - GAMMA * (chunks / matches) ** BETA)
 
 
-class NltkMeteor(TokenMetric):
+class NltkMeteor(TokenMean):
     names = ("METEOR",)
     english_only = True
 
@@ -50,9 +50,6 @@ class NltkMeteor(TokenMetric):
 
     def prepare(self, corpus: Corpus) -> "PreparedNltkMeteor":
         return PreparedNltkMeteor(corpus.reference_tokens)
-
-    def scores(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return mean_scores(self.names, rows)
 
 
 class PreparedNltkMeteor:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annoeval.captions.batch import Corpus
-from annoeval.captions.metric import TokenMetric, mean_scores
+from annoeval.captions.metrics.mean import TokenMean
 from annoeval.captions.ngrams import BLOCK, bit_count, find_places
 from annoeval.captions.sentences import (
     Candidates,
@@ -53,7 +53,7 @@ def f_measure(precision: float, recall: float, beta: float) -> float:
 
 
 @dataclass
-class RougeL(TokenMetric):
+class RougeL(TokenMean):
     beta: float = BETA
 
     names = ("ROUGE-L",)
@@ -63,9 +63,6 @@ class RougeL(TokenMetric):
 
     def prepare(self, corpus: Corpus) -> "PreparedRougeL":
         return PreparedRougeL(corpus.reference_tokens, self.beta)
-
-    def scores(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return mean_scores(self.names, rows)
 
 
 class PreparedRougeL:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annoeval.captions.batch import Corpus
-from annoeval.captions.metric import TokenMetric, mean_scores
+from annoeval.captions.metrics.mean import TokenMean
 from annoeval.captions.metrics.rouge import common_length, f_measure, lcs_length
 from annoeval.captions.ngrams import clipped_total, count_matches, ngrams
 from annoeval.captions.sentences import (
@@ -55,7 +55,7 @@ def rouge_f(
 
 
 @dataclass
-class RougeF(TokenMetric):
+class RougeF(TokenMean):
     kind: str  # 1, 2, L or S
     stemmed: bool = False
     gap: int | None = None  # The most words between those of a pair, for ROUGE-S.
@@ -71,9 +71,6 @@ class RougeF(TokenMetric):
     def prepare(self, corpus: Corpus) -> "PreparedRougeF":
         gap = _ANY_GAP if self.gap is None else self.gap
         return PreparedRougeF(corpus.reference_tokens, self.kind, self.stemmed, gap)
-
-    def scores(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return mean_scores(self.names, rows)
 
 
 class PreparedRougeF:
