@@ -15,11 +15,12 @@ from annoeval.kernel import kernel
 # The key is (1 + the slot of the prefix, or 0 for a single word) << 32 | the last word.
 _RECORD = np.dtype((np.record, [("key", "i8"), ("square", "f8")]))
 _EMPTY = -1
+_MOST_SPARE = 1 << 19  # Empty records shorten each search, but a large table must save memory.
 
 
 def weight_table(keys: np.ndarray, counts: np.ndarray, documents: int) -> np.ndarray:
     """From the trie of `Frequencies`. An empty record has the weight of an unseen n-gram."""
-    table = np.empty(2 * len(keys) + 1, _RECORD)
+    table = np.empty(2 * len(keys) + min(4 * len(keys), _MOST_SPARE), _RECORD)
     _fill(table, keys, counts, documents, *np.zeros((2, len(keys)), np.uint32))
     return table
 
@@ -37,7 +38,7 @@ def look_up(
                 word = int(words[at + n])
                 code = _hash(code, word)
                 slot = _slot_of(table, code, prefix << 32 | word)
-                squares[at * order + n] = table[slot].square
+                squares[at * order + n] = table[np.uint64(slot)].square
                 prefix = slot + 1  # If that slot is empty, then no key holds it.
 
 
@@ -48,9 +49,11 @@ def _hash(prefix: int, word: int) -> int:
 def _slot_of(table: np.ndarray, code: int, key: int) -> int:
     """The slot that holds this key, or the empty one where it belongs."""
     slot = code * len(table) >> 32
-    while (table[slot].key != key) & (table[slot].key != _EMPTY):  # One branch, not two.
+    while True:
+        found = table[np.uint64(slot)].key  # An unsigned index spares numba a test of its sign.
+        if (found == key) | (found == _EMPTY):  # One branch, which is seldom mispredicted.
+            return slot
         slot = slot + 1 if slot + 1 < len(table) else 0
-    return slot
 
 
 @kernel.with_cost(lambda keys, **_: 4 * len(keys))

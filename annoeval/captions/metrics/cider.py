@@ -195,21 +195,24 @@ def _compare(
     """
     orders, sigma, table, reference_scales = constants
     order = len(orders)
-    ours, theirs, squares, scales = lines[0], lines[1], lines[2], lines[3]
+    ours, theirs, shares, scales = lines[0], lines[1], lines[2], lines[3]
     for row in range(start, stop):
         words = sentence(candidates, row)
-        look_up(table, words, orders, squares)
+        look_up(table, words, orders, shares)  # The squared weights, so far.
         count_matches(words, words, orders, places, ours)
         for n in range(order):
             total = 0.0
             for cell in range(n, (len(words) - n) * order, order):
-                total += ours[cell] * squares[cell]
+                total += ours[cell] * shares[cell]
             scales[n] = 1 / math.sqrt(total) if total else 0.0
         if len(candidates.images) == 0:
             for n in range(order):
                 reference_scales[row, n] = scales[n]
             continue
 
+        for at in range(len(words)):  # All of an n-gram's part that no reference changes.
+            for n in range(order):
+                shares[at * order + n] *= scales[n] / max(ours[at * order + n], 1)
         clipped_sum = plain_sum = 0.0
         first, last = rows_of(references, candidates.images[row])
         for reference in range(first, last):
@@ -219,9 +222,9 @@ def _compare(
             for at in range(len(words)):
                 for n in range(order):
                     cell = at * order + n
-                    part = theirs[cell] * squares[cell] * scales[n] * reference_scales[reference, n]
-                    clipped += part * min(ours[cell], theirs[cell]) / max(ours[cell], 1)
-                    plain += part
+                    part = theirs[cell] * shares[cell] * reference_scales[reference, n]
+                    clipped += part * min(ours[cell], theirs[cell])
+                    plain += part * ours[cell]
             # The toolkit measures length in bigrams, so zero words and one word are as long.
             gap = max(len(words), 1) - max(len(other), 1) if order > 1 else 0
             clipped_sum += clipped * math.exp(-gap * gap / (2 * sigma * sigma))
