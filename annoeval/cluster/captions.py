@@ -32,7 +32,16 @@ from annoeval.cluster.frequencies import frequency_tables
 from annoeval.cluster.jobs import Jobs, Parts, Scheduler, connect
 from annoeval.cluster.output import Columns, write_parts
 from annoeval.cluster.pieces import Piece, as_paths, pieces_of
-from annoeval.cluster.sides import Shard, Side, owners_in_order, paired, read_pieces, side_of
+from annoeval.cluster.sides import (
+    Mail,
+    Shard,
+    Share,
+    Side,
+    owners_in_order,
+    paired,
+    read_pieces,
+    side_of,
+)
 from annoeval.cluster.texts import Context, Edge, Texts, tokenize_in
 from annoeval.errors import InputError, option_name
 from annoeval.io import captions as reading
@@ -209,20 +218,20 @@ def _pair(
     """Pairs in the references' order, each side's texts in them, and the notes on matching."""
     jobs, predicted = ours.jobs, announced(ours.images, captions=len(ours.images))
     owners, count = owners_in_order(ours, theirs, count)
-    references = theirs.divided(owners, count)
+    divided = theirs.divided(owners, count)
     if theirs.shards is ours.shards and theirs.at == ours.at:  # No references were given.
-        references = jobs.map(_without_texts, references)
+        references = jobs.map(_without_texts, *divided)
     else:
-        references, found = jobs.map_and_ask(_checked, references, doing="pairing")
+        references, found = jobs.map_and_ask(_checked, *divided, doing="pairing")
         sizes, kinds = zip(*found, strict=True)
         expected = announced(theirs.images, captions=sum(sizes))
         first, *others = chain(*kinds)
         if len(expected) > 1 and all(other == first for other in others):
             refuse_uniform(expected, first[0], settings.choices)
     match = match_ids(predicted, theirs.images, missing)
-    predictions, rows = paired(ours, match.positions, owners, count)
+    predictions = paired(ours, match.positions, owners, count)
     pairs, edges = jobs.map_and_ask(
-        _align, predictions, references, rows, doing="pairing", missing=missing, settings=settings
+        _align, *predictions, references, doing="pairing", missing=missing, settings=settings
     )
     kept = [at for at, sides in enumerate(edges) if sides[0].size]
     pairs = [pairs[at] for at in kept]
@@ -233,21 +242,22 @@ def _pair(
     return pairs, texts, match.notes
 
 
-def _without_texts(captions: Captions) -> Captions:
+def _without_texts(share: Share, mail: Mail) -> Captions:
+    captions = share.gathered(mail)
     return replace(captions, texts=[], offsets=np.zeros(len(captions) + 1, np.int64))
 
 
-def _checked(references: Captions) -> tuple[Captions, tuple[int, list[list[str] | None]]]:
+def _checked(share: Share, mail: Mail) -> tuple[Captions, tuple[int, list[list[str] | None]]]:
     """Also how many they are, and the first image's, with None if another image's differ."""
-    references = reading.checked(references, REFERENCES)
+    references = reading.checked(share.gathered(mail), REFERENCES)
     kinds = [references.row(0)[0], *([] if is_uniform(references) else [None])]
     return references, (len(references.texts), kinds)
 
 
 def _align(
-    predicted: Captions, expected: Captions, rows: np.ndarray, missing: str, settings: Settings
+    share: Share, mail: Mail, rows: np.ndarray, expected: Captions, missing: str, settings: Settings
 ) -> tuple[Pair, list[Edge]]:
-    if len(predicted):
+    if len(predicted := share.gathered(mail)):
         predicted = reading.checked(predicted, PREDICTIONS)
     pair = in_order(predicted, expected, rows, missing)
     return pair, [Edge.of(side.texts, settings) for side in pair]

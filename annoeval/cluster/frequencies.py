@@ -1,11 +1,16 @@
 """CIDEr's document frequencies, summed across workers.
 
-Each part counts its own n-grams. An n-gram travels as a 128-bit hash to the one reducer that this
-picks, and the part gets back the totals of its own n-grams, those of its predictions included.
+Each part counts its own n-grams. An n-gram travels as a hash to the one reducer that this picks,
+and the part gets back the totals of its own n-grams, those of its predictions included.
+
+A hash is three sums of the n-gram's words' random values, weighted by place, modulo a prime. Two
+n-grams agree in all three with chance 2**-96. So among the ten billion n-grams of a hundred million
+images, the chance of any such pair is below 1e-9.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_128_digest
@@ -13,31 +18,52 @@ from xxhash import xxh3_128_digest
 from annoeval.captions.frequencies import Frequencies, count_frequencies
 from annoeval.captions.ngrams import WORD_MASK
 from annoeval.captions.sentences import References
-from annoeval.cluster.jobs import Jobs, Parts
-from annoeval.cluster.sides import members_of
+from annoeval.cluster.jobs import Jobs, Parts, members_of
+from annoeval.kernel import kernel
 from annoeval.ragged import offsets_of
 from annoeval.text.tokens import Tokens
 
-# Odd, and 3 modulo 8, so that its powers differ in their low bits.
-_MULTIPLIER = np.uint64(0xBF58476D1CE4E5BB)
+_SUMS, _PRIME, _MULTIPLIER = 3, 2**32 - 5, 48271
 
-# The sender, and for each n-gram its node there, its hash and its count.
-Question = tuple[int, np.ndarray, np.ndarray, np.ndarray]
-Answer = tuple[np.ndarray, np.ndarray]  # Nodes, and their totals.
+
+class _Question(NamedTuple):
+    """The n-grams that a part sends to one reducer."""
+
+    sender: int
+    hashes: np.ndarray
+    counts: np.ndarray
+
+
+_Answer = tuple[np.ndarray, np.ndarray]  # Positions in a question, and their totals.
+_Counted = tuple[Frequencies, np.ndarray]  # A part's n-grams, and the reducer of each.
 
 
 def frequency_tables(jobs: Jobs, tokens: Parts, documents: int, order: int) -> Parts:
     """A table for each part, which has its predictions' tokens and its `References`."""
     count = len(tokens)
-    tries = jobs.map(_count, tokens, order=order)
-    questions = jobs.shuffle(_ask, tries, range(count), count=count)
-    answers = jobs.shuffle(_answer, questions, count=count)
-    return jobs.map(_table, tries, answers, documents=documents)
+    counted, questions = jobs.unzip(_count, tokens, range(count), order=order, count=count)
+    answers = jobs.shuffle(_answer, jobs.shuffle(enumerate, questions, to=count), to=count)
+    return jobs.map(_table, counted, answers, documents=documents)
 
 
-def _count(part: tuple[Tokens, References], order: int) -> Frequencies:
-    """Every n-gram of the part. One that only predictions have is there with a count of 0."""
-    predictions, references = part
+def _count(
+    part: tuple[Tokens, References], sender: int, order: int, count: int
+) -> tuple[_Counted, list[_Question]]:
+    trie = _every_ngram(*part, order)
+    digests = b"".join(xxh3_128_digest(word.encode(errors="surrogatepass")) for word in trie.words)
+    hashes = np.zeros((len(trie.keys), _SUMS), np.uint32)
+    _hash(trie.keys, np.frombuffer(digests, "<u4").reshape(-1, 4), hashes)
+    reducers = (hashes[:, 0] % count).astype(np.min_scalar_type(count))
+    counts = trie.counts.astype(np.min_scalar_type(trie.documents))
+    questions = [
+        _Question(sender, hashes.take(nodes, axis=0), counts[nodes])
+        for nodes in members_of(reducers, count)
+    ]
+    return (replace(trie, counts=counts), reducers), questions
+
+
+def _every_ngram(predictions: Tokens, references: References, order: int) -> Frequencies:
+    """One that only predictions have is there with a count of 0."""
     own = references.tokens
     words = list(dict.fromkeys([*own.words, *predictions.words]))
     index = {word: code for code, word in enumerate(words)}
@@ -47,62 +73,56 @@ def _count(part: tuple[Tokens, References], order: int) -> Frequencies:
     return count_frequencies(References(both, groups), order, least=0, last_counts=False)
 
 
-def _hashes(trie: Frequencies) -> np.ndarray:
-    """Two 64-bit halves for each node: its parent's, multiplied, plus its last word's."""
-    digests = b"".join(xxh3_128_digest(word.encode(errors="surrogatepass")) for word in trie.words)
-    words = np.frombuffer(digests, np.uint64).reshape(-1, 2)
-    parents, hashes = trie.keys >> 32, np.zeros((len(trie.keys), 2), np.uint64)
-    highest = np.maximum.accumulate(parents)
-    start = 1
-    while start < len(hashes):
-        level = slice(start, int(np.searchsorted(highest, start)))  # Their parents are done.
-        hashes[level] = hashes.take(parents[level], axis=0) * _MULTIPLIER
-        hashes[level] += words.take(trie.keys[level] & WORD_MASK, axis=0)
-        start = level.stop
-    return hashes
+@kernel.with_cost(lambda hashes, **_: hashes.size)
+def _hash(keys: np.ndarray, words: np.ndarray, hashes: np.ndarray) -> None:
+    for node in range(1, len(keys)):
+        parent, word = keys[node] >> 32, keys[node] & WORD_MASK
+        for at in range(_SUMS):
+            weighted = int(hashes[parent, at]) * _MULTIPLIER
+            hashes[node, at] = (weighted + int(words[word, at])) % _PRIME
 
 
-def _ask(trie: Frequencies, sender: int, count: int) -> Iterator[tuple[int, Question]]:
-    hashes, counts = _hashes(trie), trie.counts.astype(np.int32)
-    reducers = ((hashes[:, 0] >> 32) % count).astype(np.min_scalar_type(-count))
-    reducers[0] = -1  # The root is no n-gram.
-    for reducer, nodes in enumerate(members_of(reducers, count)):
-        if len(nodes):
-            yield reducer, (sender, nodes.astype(np.int32), hashes.take(nodes, 0), counts[nodes])
+def _answer(questions: list[_Question]) -> Iterator[tuple[int, _Answer]]:
+    hashes = np.concatenate([question.hashes for question in questions])
+    totals = np.concatenate([question.counts for question in questions], dtype=np.int32)
+    slots = np.zeros(1 << (3 * len(totals) // 2).bit_length(), np.int32)
+    _add_up(hashes, totals, slots, np.empty_like(totals))
+    ends = offsets_of(question.counts for question in questions)[1:-1]
+    for question, found in zip(questions, np.split(totals, ends), strict=True):
+        frequent = np.flatnonzero(found > 1)  # Any other weighs as an unseen n-gram does.
+        yield question.sender, (frequent, found[frequent])
 
 
-def _answer(questions: list[Question], count: int) -> Iterator[tuple[int, Answer]]:
-    if not questions:
-        return
-    senders, nodes, hashes, counts = zip(*questions, strict=True)
-    totals = _totals(np.concatenate(hashes), np.concatenate(counts))
-    by_sender = np.split(totals, offsets_of(nodes)[1:-1])
-    for sender, asked, found in zip(senders, nodes, by_sender, strict=True):
-        frequent = found > 1  # Any other weighs as an unseen n-gram does.
-        yield sender, (asked[frequent], found[frequent])
+@kernel.with_cost(lambda hashes, **_: hashes.size)
+def _add_up(hashes: np.ndarray, counts: np.ndarray, slots: np.ndarray, firsts: np.ndarray) -> None:
+    """Replace each count by the total for its hash. A slot holds 1 + that hash's first row."""
+    for row in range(len(hashes)):
+        slot = int(hashes[row, 1]) & (len(slots) - 1)
+        while slots[slot] and _differ(hashes, row, slots[slot] - 1):
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot]:
+            counts[slots[slot] - 1] += counts[row]
+        else:
+            slots[slot] = row + 1
+        firsts[row] = slots[slot] - 1
+    for row in range(len(hashes)):
+        counts[row] = counts[firsts[row]]
 
 
-def _totals(hashes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The sum of the counts of equal hashes, wherever it passes 1."""
-    import pyarrow as pa
-
-    # Most n-grams occur once, which a coarse tally shows far more cheaply than an exact one.
-    slots = (hashes[:, 1] >> (62 - len(hashes).bit_length())).astype(np.int64)
-    likely = np.flatnonzero((np.bincount(slots, counts) > 1)[slots])
-    cells = pa.py_buffer(hashes.take(likely, axis=0).ravel())
-    ngrams = pa.Array.from_buffers(pa.binary(16), len(likely), [None, cells])
-    places = ngrams.dictionary_encode().indices.to_numpy()
-    totals = np.zeros(len(hashes))
-    totals[likely] = np.bincount(places, counts[likely])[places]
-    return totals
+def _differ(hashes: np.ndarray, row: int, other: int) -> bool:
+    same = 0
+    while same < _SUMS and hashes[row, same] == hashes[other, same]:
+        same += 1
+    return same < _SUMS
 
 
-def _table(trie: Frequencies, answers: list[Answer], documents: int) -> Frequencies:
-    totals = np.zeros(len(trie.keys))
-    for nodes, found in answers:
-        totals[nodes] = found
-    kept = totals > 0  # With an n-gram, that keeps its parent.
-    kept[0] = True
-    keys, renumbered = trie.keys[kept], kept.cumsum() - 1
-    keys = renumbered[keys >> 32] << 32 | keys & WORD_MASK
-    return replace(trie, keys=keys, counts=totals[kept], documents=documents)
+def _table(counted: _Counted, answers: list[_Answer], documents: int) -> Frequencies:
+    trie, reducers = counted
+    totals = np.zeros(len(reducers), np.int32)
+    for nodes, (frequent, found) in zip(members_of(reducers, len(answers)), answers, strict=True):
+        totals[nodes[frequent]] = found
+    kept = np.append(0, np.flatnonzero(totals))  # With an n-gram, that keeps its parent.
+    keys, renumbered = trie.keys[kept], np.zeros(len(totals), np.int32)
+    renumbered[kept] = np.arange(len(kept))
+    keys = renumbered[keys >> 32].astype(np.int64) << 32 | keys & WORD_MASK
+    return replace(trie, keys=keys, counts=totals[kept].astype(float), documents=documents)

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from itertools import chain
-from operator import getitem
+from operator import getitem, itemgetter
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
@@ -23,16 +23,32 @@ from annoeval.store.memory import paused_gc
 from annoeval.store.progress import progress
 
 if TYPE_CHECKING:
-    import pandas as pd
     from distributed import Client, Future
     from distributed.deploy import Cluster
 
 Scheduler: TypeAlias = "str | Client | Cluster"
-Parts: TypeAlias = "Sequence[Future]"  # Of pickles, which are compact and whose size Dask can tell.
-Column: TypeAlias = Iterable[Any]  # Parts, or a small value for each part.
+Parts: TypeAlias = "Sequence[Future]"
+Column: TypeAlias = Iterable[object]  # Parts, or a small value for each part.
 Work: TypeAlias = Callable[..., Any]
 
-_LIBRARIES = "distributed", "pandas", "pyarrow"
+_SMALLEST_PART, _LARGEST_PART = 2**21, 2**25  # In bytes.
+
+
+class Packed:
+    """How workers hold a value: compact, and of a size that Dask can tell. No array is copied."""
+
+    def __init__(self, value: object) -> None:
+        import cloudpickle  # It carries a metric that the user's own script defines.
+
+        buffers: list[pickle.PickleBuffer] = []
+        self.pickled = cloudpickle.dumps(value, 5, buffers.append)
+        self.arrays = [np.asarray(buffer.raw().toreadonly()) for buffer in buffers]
+
+    def __sizeof__(self) -> int:
+        return len(self.pickled) + sum(array.nbytes for array in self.arrays)
+
+
+Letter: TypeAlias = tuple[int, int, Packed]  # A message with its destination and its sender.
 
 
 class Jobs:
@@ -41,29 +57,35 @@ class Jobs:
     def __init__(self, client: "Client") -> None:
         self.client = client
 
-    def map(self, work: Work, *columns: Column, **shared: Any) -> Parts:
-        return self._start(work, _pack, columns, shared)
+    def map(self, work: Work, *columns: Column, **shared: object) -> Parts:
+        return self._start(work, Packed, columns, shared)
 
-    def ask(self, work: Work, *columns: Column, **shared: Any) -> list[Any]:
+    def ask(self, work: Work, *columns: Column, **shared: object) -> list[Any]:
         """For small answers that the driver needs."""
         return list(self.each(self.map(work, *columns, **shared)))
 
+    def unzip(self, work: Work, *columns: Column, **shared: object) -> tuple[Parts, Parts]:
+        """For `work` that returns two values."""
+        both = self._start(work, _pack_each, columns, shared)
+        first, second = (self.client.map(itemgetter(at), both, key="unzip") for at in (0, 1))
+        return first, second
+
     def map_and_ask(
-        self, work: Work, *columns: Column, doing: str, **shared: Any
+        self, work: Work, *columns: Column, doing: str, **shared: object
     ) -> tuple[Parts, list[Any]]:
         """`work` returns what stays on its worker, and an answer for the driver."""
-        both = self._start(work, _pack_each, columns, shared)
-        kept, answers = ([self.client.submit(getitem, one, at) for one in both] for at in (0, 1))
+        kept, answers = self.unzip(work, *columns, **shared)
         return kept, list(self.each(answers, doing))
 
-    def shuffle(self, work: Work, *columns: Column, count: int, **shared: Any) -> Parts:
-        """`work` yields (destination, message), and is also told the `count` of destinations.
+    def shuffle(self, work: Work, *columns: Column, to: int, **shared: object) -> Parts:
+        """`work` yields (destination, message), for destinations below `to`.
 
         A new part is the list of its messages, in the order of their senders.
         """
-        sent = self._start(work, _post, columns, {**shared, "count": count})
-        numbered = [self.client.submit(_signed, mail, at) for at, mail in enumerate(sent)]
-        return [self.client.submit(_deliver, mail) for mail in self._exchange(numbered, count)]
+        sent = self._start(work, _pack_messages, columns, shared)
+        # Dask's shuffle makes as many partitions as it is given, so some may have to be empty.
+        padded = [*sent, *([] for _ in range(to - len(sent)))]
+        return self._exchange(self.client.map(_signed, padded, range(len(padded))), to)
 
     def pick(
         self,
@@ -72,7 +94,7 @@ class Jobs:
         starts: np.ndarray,
         at: np.ndarray,
         *more: np.ndarray,
-        **shared: Any,
+        **shared: object,
     ) -> list[Any]:
         """The items `at` some positions of a list, of which part i has those from `starts[i]`.
 
@@ -90,41 +112,46 @@ class Jobs:
         """The parts' values, fetched one at a time."""
         with progress(doing, len(parts), " parts") as bar:
             for part in parts:
-                yield pickle.loads(part.result())
+                yield _unpacked(part.result())
                 bar.update()
 
-    def size(self, parts: Parts) -> int:
-        """In bytes."""
-        return sum(size.result() for size in [self.client.submit(len, part) for part in parts])
+    def parts_for(self, *held: Parts) -> int:
+        """Into how many parts to divide all this: large ones, but enough to keep workers busy."""
+        size = sum(self.client.gather(self.client.map(Packed.__sizeof__, list(chain(*held)))))
+        threads = sum(self.client.nthreads().values())
+        return max(size // _LARGEST_PART + 1, min(size // _SMALLEST_PART, threads))
 
     def _start(
-        self, work: Work, finish: Work, columns: Iterable[Column], shared: dict[str, Any]
+        self, work: Work, finish: Work, columns: Iterable[Column], shared: dict[str, object]
     ) -> Parts:
-        import cloudpickle  # It carries a metric that the user's own script defines.
-
         # Shared values are a task of their own, so that they travel to each worker only once.
-        common = self.client.submit(bytes, cloudpickle.dumps(shared), pure=False)
+        common = self.client.submit(getitem, [Packed(shared)], 0, pure=False)
         task = partial(_call, __version__, uses_flags(), work, finish)
-        packed = [[v if hasattr(v, "key") else _pack(v) for v in column] for column in columns]
+        packed = [[v if hasattr(v, "key") else Packed(v) for v in column] for column in columns]
         return self.client.map(task, *packed, key=work.__name__, pure=False, shared=common)
 
-    def _exchange(self, mails: Parts, count: int) -> Parts:
-        """Dask's peer-to-peer shuffle: frame i of the result has the rows that go `to` i."""
-        import dask.dataframe as dd
+    def _exchange(self, letters: Parts, count: int) -> Parts:
+        """Dask's shuffle, which goes in stages so that tasks do not grow as the square of parts."""
+        from dask.bag.core import from_delayed, groupby_tasks
 
-        sent = dd.from_delayed(mails, meta=_signed(_post([]), 0), verify_meta=False)
-        received = sent.set_index("to", divisions=list(range(count + 1)), shuffle_method="p2p")
-        return self.client.compute(received.to_delayed())
+        grouped = groupby_tasks(from_delayed(letters), itemgetter(0), hash=int)
+        return self.client.compute(grouped.map_partitions(_inbox).to_delayed()[:count])
+
+
+def members_of(owners: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each owner from 0, its positions in order."""
+    owners = owners.astype(np.min_scalar_type(-count))  # Narrow numbers sort in linear time.
+    order = np.argsort(owners, kind="stable")
+    starts = owners.searchsorted(np.arange(count, dtype=owners.dtype), sorter=order)
+    return np.split(order, starts)[1:]
 
 
 @contextmanager
 def connect(scheduler: Scheduler) -> Iterator[Jobs]:
     """`scheduler` is an address, "local", or a Dask client or cluster, which is left running."""
-    needed = [*_LIBRARIES, "cryptography"] if scheduler == "local" else _LIBRARIES
+    needed = ["distributed", "cryptography"] if scheduler == "local" else ["distributed"]
     if not all(map(find_spec, needed)):
-        raise InputError(
-            "a cluster needs: `pip install 'dask[distributed]' pandas pyarrow cryptography`"
-        )
+        raise InputError("a cluster needs: `pip install 'dask[distributed]' cryptography`")
     from distributed import Client, KilledWorker
 
     from annoeval.cluster.local import local_cluster
@@ -148,36 +175,35 @@ def connect(scheduler: Scheduler) -> Iterator[Jobs]:
             ) from None
 
 
-def _call(version: str, flags: bool, work: Work, finish: Work, *row: bytes, shared: bytes) -> Any:
+def _call(
+    version: str, flags: bool, work: Work, finish: Work, *row: Packed, shared: Packed
+) -> object:
     from annoeval import __version__ as here
 
     if here != version:
         raise InputError(f"a worker has annoeval {here}, and this is {version}: install the same")
     # A worker in the driver's own process must not report each piece as an input.
     with paused_gc(), using_flags(flags), unheard():
-        return finish(work(*map(pickle.loads, row), **pickle.loads(shared)))
+        return finish(work(*map(_unpacked, row), **_unpacked(shared)))
 
 
-def _pack(value: object) -> bytes:
-    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+def _unpacked(held: Packed | list[Packed]) -> Any:
+    if isinstance(held, list):
+        return list(map(_unpacked, held))
+    return pickle.loads(held.pickled, buffers=held.arrays)
 
 
-def _pack_each(values: Iterable[object]) -> tuple[bytes, ...]:
-    return tuple(map(_pack, values))
+def _pack_each(values: Iterable[object]) -> list[Packed]:
+    return list(map(Packed, values))
 
 
-def _post(messages: Iterable[tuple[int, object]]) -> "pd.DataFrame":
-    import pandas as pd
-
-    packed = [(destination, _pack(message)) for destination, message in messages]
-    mail = pd.DataFrame(packed, columns=["to", "message"], dtype=object)
-    return mail.astype({"to": "int64", "message": "large_binary[pyarrow]"})
+def _pack_messages(messages: Iterable[tuple[int, object]]) -> list[tuple[int, Packed]]:
+    return [(destination, Packed(message)) for destination, message in messages]
 
 
-def _signed(mail: "pd.DataFrame", sender: int) -> "pd.DataFrame":
-    return mail.assign(sender=sender)
+def _signed(messages: list[tuple[int, Packed]], sender: int) -> list[Letter]:
+    return [(destination, sender, message) for destination, message in messages]
 
 
-def _deliver(mail: "pd.DataFrame") -> bytes:
-    with paused_gc():
-        return _pack([pickle.loads(one) for one in mail.sort_values("sender")["message"]])
+def _inbox(groups: Iterable[tuple[int, list[Letter]]]) -> list[Packed]:
+    return [message for _, letters in groups for *_, message in sorted(letters, key=itemgetter(1))]

@@ -11,14 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from annoeval.cluster.jobs import Jobs, Parts
+from annoeval.cluster.jobs import Jobs, Parts, members_of
 from annoeval.cluster.pieces import Piece
 from annoeval.errors import InputError, option
 from annoeval.io import gather, tag_matrices
 from annoeval.ragged import offsets_of
 from annoeval.records import Annotations, Ids, TagMatrix
-
-PART_BYTES = 2**23
 
 Rows = Annotations | TagMatrix
 
@@ -32,6 +30,7 @@ class Shard(NamedTuple):
 
 # A shard for each side that the piece holds. With no rows: None, or why its pick found none.
 Read = Callable[[Piece], list[Shard] | InputError | None]
+Mail = list[tuple[int, Shard]]  # The rows that a part is sent, each with the number of its file.
 
 
 class _Brief(NamedTuple):
@@ -40,6 +39,28 @@ class _Brief(NamedTuple):
     file: int
     ids: Annotations  # With no annotations.
     example: Shard  # Of one row.
+
+
+class Share(NamedTuple):
+    """The images of one side that go to one part."""
+
+    numbers: np.ndarray
+    names: dict[str, Any]  # Their ids and aliases.
+    example: Shard
+
+    def gathered(self, mail: Mail) -> Any:
+        """Their record. As in one process, rows are merged within each file, then across files."""
+        files = [self.example.rows]  # It gives the part the form of the whole, even with no mail.
+        for _, own in groupby(mail, lambda message: message[0]):
+            shards = [shard for _, shard in own]
+            rows = _stacked([shard.rows for shard in shards], shards[0].rows.source)
+            files.append(_by_image(rows, shards[0].adds))
+        rows = _stacked(files, self.example.rows.source)
+        numbers = np.array(rows.aliases[0])
+        order = np.argsort(numbers, kind="stable")[1:]  # The example's number is -1.
+        ids = [self.names["ids"][at] for at in self.numbers.searchsorted(numbers[order]).tolist()]
+        rows = replace(take(rows, order), ids=ids, aliases=())
+        return replace(_by_image(rows, self.example.adds), **self.names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,29 +73,16 @@ class Side:
     images: Ids
     example: Shard  # One row, in the columns and number types of all shards together.
 
-    def divided(self, owners: np.ndarray, count: int) -> Parts:
-        """Part i is a record of the images whose owner is i, in their order."""
-        sent = self.jobs.shuffle(
-            _send,
-            self.shards,
-            self.files,
-            self.numbers,
-            [owners[numbers] for numbers in self.numbers],
-            count=count,
-            at=self.at,
-        )
-        members = members_of(owners, count)
-        names = map(self._names, members)
-        return self.jobs.map(_gathered, sent, members, names, example=self.example)
+    def divided(self, owners: np.ndarray, count: int) -> tuple[list[Share], Parts]:
+        """For each part, the images that it owns and their rows. Those of owner -1 go nowhere."""
+        routes = [owners[numbers] for numbers in self.numbers]
+        columns = self.shards, self.files, self.numbers, routes
+        mail = self.jobs.shuffle(_send, *columns, to=count, count=count, at=self.at)
+        return list(map(self._share, members_of(owners, count))), mail
 
-    def head(self, count: int) -> Rows:
-        """The first images, on the driver."""
-        owners = np.where(np.arange(len(self.images)) < count, 0, -1)
-        return next(self.jobs.each(self.divided(owners, 1)))
-
-    def _names(self, images: np.ndarray) -> dict[str, Any]:
-        found = self.images.images_at(images)
-        return {"ids": found["ids"], "aliases": found["aliases"]}
+    def _share(self, numbers: np.ndarray) -> Share:
+        found = self.images.images_at(numbers)
+        return Share(numbers, {"ids": found["ids"], "aliases": found["aliases"]}, self.example)
 
 
 def read_pieces(jobs: Jobs, pieces: list[Piece], read: Read, source: str) -> list[Side]:
@@ -97,16 +105,15 @@ def side_of(jobs: Jobs, record: Rows) -> Side:
 
 def owners_in_order(predicted: Side, expected: Side, count: int | None) -> tuple[np.ndarray, int]:
     """The part of each expected image, for parts of consecutive images; and how many there are."""
-    size = sum(side.jobs.size(side.shards) for side in (predicted, expected))
     images = len(expected.images)
-    count = min(count or size // PART_BYTES + 1, images)
+    count = min(count or expected.jobs.parts_for(predicted.shards, expected.shards), images)
     return np.arange(images) * count // images, count
 
 
 def paired(
     predicted: Side, positions: np.ndarray, owners: np.ndarray, count: int
-) -> tuple[Parts, list[np.ndarray]]:
-    """The predictions for each part, and the `positions` of its images among those.
+) -> tuple[list[Share], Parts, list[np.ndarray]]:
+    """The predictions divided as the expected images are, and the `positions` within each part.
 
     Predictions for other images are dealt out too, since one process checks them.
     """
@@ -122,13 +129,7 @@ def paired(
         np.where(found[expected], np.searchsorted(own, positions[expected]), -1)
         for own, expected in zip(members_of(theirs, count), members_of(owners, count), strict=True)
     ]
-    return predicted.divided(theirs, count), rows
-
-
-def members_of(owners: np.ndarray, count: int) -> list[np.ndarray]:
-    """For each owner from 0, its positions in order."""
-    order = np.argsort(owners, kind="stable")
-    return np.split(order, np.searchsorted(owners[order], np.arange(count)))[1:]
+    return *predicted.divided(theirs, count), rows
 
 
 def take(rows: Rows, images: np.ndarray) -> Any:
@@ -213,20 +214,3 @@ def _send(
     for part, chosen in enumerate(members_of(owners, count)):
         if len(chosen):
             yield part, (file, Shard(take(rows, chosen), adds))
-
-
-def _gathered(
-    messages: list[tuple[int, Shard]], images: np.ndarray, names: dict[str, Any], example: Shard
-) -> Rows:
-    """As in one process, an image's rows are merged within each file, and then across files."""
-    files = [example.rows]  # It gives the part the form of the whole, even if no row comes.
-    for _, own in groupby(messages, lambda message: message[0]):
-        shards = [shard for _, shard in own]
-        rows = _stacked([shard.rows for shard in shards], shards[0].rows.source)
-        files.append(_by_image(rows, shards[0].adds))
-    rows = _stacked(files, example.rows.source)
-    numbers = np.array(rows.aliases[0])
-    order = np.argsort(numbers, kind="stable")[1:]  # The example's number is -1.
-    ids = [names["ids"][at] for at in np.searchsorted(images, numbers[order]).tolist()]
-    rows = replace(take(rows, order), ids=ids, aliases=())
-    return replace(_by_image(rows, example.adds), **names)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from annoeval.cluster.jobs import Jobs, Parts
+from annoeval.cluster.jobs import Jobs, Parts, members_of
 from annoeval.errors import InputError
 from annoeval.ragged import offsets_from
 from annoeval.tags import Evaluation, TagMetric
@@ -33,7 +33,7 @@ def rank_images(jobs: Jobs, parts: Parts, metrics: list[TagMetric], whole: Evalu
     if not metrics:
         return {}
     count, named = len(parts), any(metric.ties == "trec" for metric in metrics)
-    blocks = jobs.shuffle(_by_tag, parts, count=count, named=named)
+    blocks = jobs.shuffle(_by_tag, parts, to=count, count=count, named=named)
     sizes = sum(jobs.each(jobs.map(_ranking_sizes, parts, axis=1)))
     found = jobs.ask(
         _rank_block, blocks, range(count), count=count, metrics=metrics, whole=whole, sizes=sizes
@@ -48,13 +48,12 @@ def _ranking_sizes(part: Evaluation, axis: int | None) -> np.ndarray:
 
 def _by_tag(part: Evaluation, count: int, named: bool) -> Iterator[tuple[int, Any]]:
     scores = stacked(list(part.scores.parts(0)), part.scores.shape)
-    split = []
-    for cells in (scores, part.truth, part.difficult or part.truth[:0]):
-        order = np.argsort(cells.columns % count, kind="stable")
-        ends = offsets_from(np.bincount(cells.columns % count, minlength=count))
-        split.append([cells[chosen] for chosen in np.split(order, ends[1:-1])])
+    split = [
+        map(cells.__getitem__, members_of(cells.columns % count, count))
+        for cells in (scores, part.truth, part.difficult or part.truth[:0])
+    ]
     for block, layers in enumerate(zip(*split, strict=True)):
-        images = np.unique(np.concatenate([cells.rows for cells in layers]))
+        images = np.flatnonzero(np.bincount(np.concatenate([cells.rows for cells in layers])))
         if len(images) or block == 0:
             ids = [part.ids[row] for row in images.tolist()] if named else range(len(images))
             yield block, (ids, [replace(c, rows=np.searchsorted(images, c.rows)) for c in layers])
@@ -97,7 +96,7 @@ def rank_cells(jobs: Jobs, parts: Parts, metrics: list[TagMetric]) -> Values:
         true, samples = zip(*jobs.ask(_sample, tallies), strict=True)
         sample = np.sort(np.concatenate(samples))
         bounds = sample[:: len(sample) // len(parts) + 1][1:]
-        blocks = jobs.shuffle(_by_score, tallies, count=len(bounds) + 1, bounds=bounds)
+        blocks = jobs.shuffle(_by_score, tallies, to=len(bounds) + 1, bounds=bounds)
         sizes = np.array(jobs.ask(_sizes, blocks))
         above = sizes.cumsum(axis=0) - sizes
         relevant = np.array([sum(true)])
@@ -122,7 +121,7 @@ def _sample(tally: Any) -> tuple[int, np.ndarray]:
     return tally[0], tally[1][:: len(tally[1]) // 64 + 1]
 
 
-def _by_score(tally: Any, count: int, bounds: np.ndarray) -> Iterator[tuple[int, Any]]:
+def _by_score(tally: Any, bounds: np.ndarray) -> Iterator[tuple[int, Any]]:
     cuts = np.searchsorted(tally[1], bounds)
     return enumerate(zip(np.split(tally[1], cuts), np.split(tally[2], cuts), strict=True))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from annoeval.cluster.jobs import Jobs, Parts
 from annoeval.cluster.pieces import Piece, pieces_of
-from annoeval.cluster.sides import Shard, Side, read_pieces, side_of, take
+from annoeval.cluster.sides import Mail, Shard, Share, Side, read_pieces, side_of, take
 from annoeval.errors import InputError
 from annoeval.io import tags as reading
 from annoeval.io.choices import Choices
@@ -55,14 +55,14 @@ class TagSide:
         """Once a matrix's rows and columns have their names."""
         return TagSide(replace(self.side, images=Ids(**outline.as_ids())), outline)
 
-    def finished(self, parts: Parts) -> tuple[Parts, tuple[str, ...]]:
-        """The gathered parts as records, and the side's notes."""
+    def finished(self, shares: list[Share], mail: Parts) -> tuple[Parts, tuple[str, ...]]:
+        """Each part's record, and the side's notes."""
         jobs, example, last = self.side.jobs, self.side.example.rows, None
         if isinstance(example, TagRows) and example.ranked:
-            tied, ranks = zip(*jobs.ask(_ties, parts), strict=True)
+            tied, ranks = zip(*jobs.ask(_ties, shares, mail), strict=True)
             last = max(ranks) if any(tied) else None
         records, repeats = jobs.map_and_ask(
-            _finish, parts, doing="pairing", outline=self.one_image, last_rank=last
+            _finish, shares, mail, doing="pairing", outline=self.one_image, last_rank=last
         )
         note = Note("repeated-tags", source=self.outline.source, count=sum(repeats))
         return records, (*self.outline.notes, *([note] if any(repeats) else []))
@@ -131,7 +131,8 @@ def _outline(side: Side) -> Tags:
     example, images = side.example.rows, side.images
     whole: Any
     if isinstance(example, TagMatrix):
-        whole = replace(side.head(_HEAD), **images.as_ids())
+        head = side.divided(np.where(np.arange(len(images)) < _HEAD, 0, -1), 1)
+        whole = replace(side.jobs.ask(Share.gathered, *head)[0], **images.as_ids())
     elif isinstance(example, TagRows):  # As if the first image had every tag.
         tags = _tags_in_order(side)
         offsets = np.append(0, np.full(len(images), len(tags)))
@@ -163,15 +164,16 @@ def _firsts(shards: list[Shard], numbers: np.ndarray, shard: int, at: int) -> di
     return {tag: (int(images[at]), float(ranks[at]), shard, at) for tag, at in cells.items()}
 
 
-def _ties(rows: TagRows) -> tuple[bool, float]:
+def _ties(share: Share, mail: Mail) -> tuple[bool, float]:
     """Whether two tags of an image share a rank, and the last rank."""
+    rows = share.gathered(mail)
     last = -np.inf if rows.scores is None else rows.scores.max(initial=0)
     return numbered(rows).values is not None, last
 
 
-def _finish(rows: TagRows | Tags, outline: Tags, last_rank: float | None) -> tuple[Tags, int]:
+def _finish(share: Share, mail: Mail, outline: Tags, last_rank: float | None) -> tuple[Tags, int]:
     """Also how many repeats were dropped. A tie in any part makes scores of the ranks in all."""
-    rows = replace(rows, positional=outline.positional)
+    rows = replace(share.gathered(mail), positional=outline.positional)
     if isinstance(rows, TagMatrix) and not len(rows):
         return outline, 0  # A matrix needs a row, though no image of this part refers to it.
     if not isinstance(rows, TagRows):

@@ -158,13 +158,13 @@ def _evaluate(
     ours, theirs = ours.named(task.predicted), theirs.named(task.truth)
     light = replace(task, predicted=ours.one_image, truth=theirs.one_image)
     owners, count = owners_in_order(ours.side, theirs.side, count)
-    truths, true_notes = theirs.finished(theirs.side.divided(owners, count))
+    truths, true_notes = theirs.finished(*theirs.side.divided(owners, count))
     labelled = np.zeros(0, np.int64)
     if task.only_labelled:
         labelled = np.flatnonzero(np.concatenate(jobs.ask(_label_counts, truths, task=light)))
     positions, matched = match_rows(ours.side.images, task, labelled)
-    gathered, rows = paired(ours.side, positions, owners, count)
-    scores, own_notes = ours.finished(gathered)
+    shares, mail, rows = paired(ours.side, positions, owners, count)
+    scores, own_notes = ours.finished(shares, mail)
     made, told = jobs.map_and_ask(
         _pair, scores, truths, rows, doing="pairing", task=light, tags=options.get("tags")
     )

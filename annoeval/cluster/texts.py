@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import filterfalse, groupby, islice
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -17,7 +17,7 @@ from annoeval.text.scanner import BLOCK
 from annoeval.text.tokens import Tokens
 
 _BLANK_LINES = 16  # No rule of the tokenizer tells more empty lines from this many.
-_OPEN_TAG = re.compile(r"""<[A-Za-z][^\n]*= *("[^"\n]*|'[^'\n]*)$""", re.MULTILINE)
+_OPEN_TAG = re.compile(r"""<[A-Za-z].*= *("[^"]*|'[^']*)$""")
 
 
 class Edge(NamedTuple):
@@ -30,9 +30,9 @@ class Edge(NamedTuple):
 
     @classmethod
     def of(cls, texts: list[str], settings: Settings) -> "Edge":
-        lines = "\n".join(text.replace("\n", " ") for text in settings.cleaned(texts))
-        widest = next((text for text in texts if not text.isascii()), "")
-        return cls(len(texts), _head(texts, settings), bool(_OPEN_TAG.search(lines)), widest)
+        tagged = (text.replace("\n", " ") for text in settings.cleaned(texts) if "<" in text)
+        widest = next(filterfalse(str.isascii, texts), "")
+        return cls(len(texts), _head(texts, settings), any(map(_OPEN_TAG.search, tagged)), widest)
 
 
 class Context(NamedTuple):
@@ -87,7 +87,8 @@ class Texts:
 
 def tokenize_in(context: Context, texts: list[str], settings: Settings) -> Tokens:
     tokens = settings.tokenize([*context.before, *texts, *context.after])
-    return tokens.take(np.arange(len(texts)) + len(context.before))
+    own = tokens.offsets[len(context.before) :][: len(texts) + 1]
+    return Tokens(tokens.words, tokens.ids[own[0] : own[-1]], own - own[0])
 
 
 def _texts_at(pair: Sequence[Captions], rows: np.ndarray, side: int) -> list[str]:

@@ -3,7 +3,6 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from annoeval.cluster import captions, jobs, tags
@@ -19,6 +18,12 @@ class SerialClient:
     def map(self, function, *columns, **named):
         return [self.submit(function, *row, **named) for row in zip(*columns, strict=True)]
 
+    def gather(self, values):
+        return self.value(values)
+
+    def nthreads(self):
+        return {"worker": 1}
+
     def value(self, value):
         if isinstance(value, list):
             return list(map(self.value, value))
@@ -26,9 +31,10 @@ class SerialClient:
 
 
 class SerialJobs(jobs.Jobs):
-    def _exchange(self, mails, count):
-        mail = pd.concat([one.result() for one in mails[::-1]])  # Dask keeps no order either.
-        return [self.client.submit(mail.__getitem__, mail["to"] == to) for to in range(count)]
+    def _exchange(self, letters, count):
+        mail = [letter for sent in letters[::-1] for letter in sent.result()]  # In no useful order.
+        groups = ([(to, [letter for letter in mail if letter[0] == to])] for to in range(count))
+        return self.client.map(jobs._inbox, groups)
 
 
 @pytest.fixture
