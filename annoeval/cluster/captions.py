@@ -1,35 +1,23 @@
 """Score captions on a cluster, with the reader, the metrics and the checks of one process."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from annoeval.backports import Unpack
-from annoeval.captions.batch import Batch, Corpus
-from annoeval.captions.checks import (
-    Signs,
-    check_lengths,
-    check_same_script,
-    check_segmented,
-    length_notes,
-    untokenized_notes,
-)
+from annoeval.captions import checks, statistics
+from annoeval.captions.batch import Batch
 from annoeval.captions.frequencies import Frequencies
 from annoeval.captions.registry import Metrics
-from annoeval.captions.scorer import in_order
+from annoeval.captions.scorer import corpus_of, in_order
 from annoeval.captions.sentences import References as ReferenceTokens
 from annoeval.captions.settings import Settings
-from annoeval.captions.statistics import (
-    CaptionStatistics,
-    corpus_result,
-    reference_digest,
-    signature,
-)
 from annoeval.cluster.frequencies import frequency_tables
-from annoeval.cluster.jobs import Jobs, Parts, Scheduler, connect
+from annoeval.cluster.jobs import Jobs, Parts, Scheduler, Spread, connect
 from annoeval.cluster.output import Columns, write_parts
 from annoeval.cluster.pieces import Piece, as_paths, pieces_of
 from annoeval.cluster.sides import (
@@ -42,7 +30,7 @@ from annoeval.cluster.sides import (
     read_pieces,
     side_of,
 )
-from annoeval.cluster.texts import Context, Edge, Texts, tokenize_in
+from annoeval.cluster.texts import Context, Edge, contexts_of
 from annoeval.errors import InputError, option_name
 from annoeval.io import captions as reading
 from annoeval.io.caption_doubts import is_uniform, refuse_uniform
@@ -56,7 +44,7 @@ from annoeval.io.table import Table
 from annoeval.io.write import check_output
 from annoeval.options import CaptionOptions
 from annoeval.reading import reports_inputs, unheard
-from annoeval.records import Captions
+from annoeval.records import Captions, Ids
 from annoeval.result import Result
 from annoeval.sources import FilePath, Missing, Predictions, References
 from annoeval.statistics import Rows
@@ -66,18 +54,29 @@ from annoeval.text.tokens import Tokens
 _SCHEMAS = {"prediction": PREDICTIONS, "reference": REFERENCES}
 
 Pair = tuple[Captions, Captions]  # A part's predictions and references, for the same images.
+_Tokenized = tuple[Tokens, ReferenceTokens]
 
 
-class _Tokenized(NamedTuple):
-    predictions: Tokens
-    references: ReferenceTokens
+class _Texts(NamedTuple):
+    """One side's captions, once they are paired."""
+
+    source: str
+    notes: tuple[str, ...]
+    spread: Spread
+    edges: Sequence[Edge]
+
+    @property
+    def outline(self) -> Captions:
+        """For the checks that read a sample of a record's texts."""
+        texts = cast(list[str], self.spread)
+        return Captions(source=self.source, ids=[], offsets=np.zeros(1, np.int64), texts=texts)
 
 
 class _Facts(NamedTuple):
     """What the driver needs of a part's tokens. Lists are for predictions, then references."""
 
     digest: int
-    signs: list[Signs]
+    signs: list[checks.Signs]
     words: list[int]
     notes: list[str]
 
@@ -128,7 +127,8 @@ def score_captions(
     if settings.folder:
         settings = replace(settings, folder=settings.folder.absolute())
     for name, metric in settings.metrics.items():
-        if metric.depends_on_corpus and "idf" not in metric.options:
+        reads_others = metric.depends_on_corpus and "idf" not in metric.options
+        if reads_others or (metric.reads_skipped and missing == "skip"):
             raise InputError(
                 f"{name} depends on all images together: leave out {option_name('scheduler')}"
             )
@@ -136,26 +136,18 @@ def score_captions(
         check_output(per_image, [predictions, references, options.get("idf")])
     with connect(scheduler) as jobs:
         ours, theirs = _read(jobs, as_paths(predictions), as_paths(references), settings)
-        pairs, texts, told = _pair(ours, theirs, settings, missing, parts)
-        predicted, expected = ours.images, theirs.images
+        pairs, predicted, expected = _pair(ours, theirs, settings, missing, parts)
+        split, count = theirs.images.split, len(predicted.spread)
         del ours, theirs  # Workers forget what the driver no longer refers to.
-        settings = _review_texts(texts[0], texts[1], settings)
-        count, contexts = len(texts[0]), [side.contexts(settings) for side in texts]
+        settings = _review_texts(predicted, expected, settings)
+        contexts = (
+            contexts_of(side.spread, side.edges, settings) for side in (predicted, expected)
+        )
+        firsts = predicted.spread.starts[:-1].tolist()
         tokens, facts = jobs.map_and_ask(
-            _tokenize, pairs, texts[0].starts[:-1], *contexts, doing="tokenizing", settings=settings
+            _tokenize, pairs, firsts, *contexts, doing="tokenizing", settings=settings
         )
-        signs = [reduce(Signs.plus, side) for side in zip(*(f.signs for f in facts), strict=True)]
-        words = np.sum([part.words for part in facts], axis=0)
-        notes = (
-            *expected.notes,
-            *signs[1].check(expected.source, settings),
-            *predicted.notes,
-            *told,
-            *signs[0].check(predicted.source, settings),
-            *length_notes(settings, words[0] / count, words[1] / max(len(texts[1]), 1)),
-            *signs[0].of_predictions(missing),
-            *dict.fromkeys(note for part in facts for note in part.notes),
-        )
+        notes = _notes(predicted, expected, facts, settings, missing)
         tables: Parts | list[None] = [None] * len(pairs)
         joint = [metric for metric in settings.metrics.values() if metric.depends_on_corpus]
         if joint and count > 1:
@@ -167,8 +159,8 @@ def score_captions(
         if per_image:
             write_parts(jobs, scored, per_image)
     totals = settings.totals({key: np.concatenate([part[key] for part in sums]) for key in sums[0]})
-    signed = signature(settings, missing, sum(f.digest for f in facts), expected.split, count)
-    return corpus_result(settings, totals, count, signed, notes)
+    signed = statistics.signature(settings, missing, sum(f.digest for f in facts), split, count)
+    return statistics.corpus_result(settings, totals, count, signed, notes)
 
 
 def _read(jobs: Jobs, predictions: object, references: object, settings: Settings) -> list[Side]:
@@ -214,8 +206,8 @@ def _read_piece(
 
 def _pair(
     ours: Side, theirs: Side, settings: Settings, missing: str, count: int | None
-) -> tuple[Parts, list[Texts], tuple[str, ...]]:
-    """Pairs in the references' order, each side's texts in them, and the notes on matching."""
+) -> tuple[Parts, _Texts, _Texts]:
+    """Pairs in the references' order, and each side's texts in them."""
     jobs, predicted = ours.jobs, announced(ours.images, captions=len(ours.images))
     owners, count = owners_in_order(ours, theirs, count)
     divided = theirs.divided(owners, count)
@@ -233,13 +225,14 @@ def _pair(
     pairs, edges = jobs.map_and_ask(
         _align, *predictions, references, doing="pairing", missing=missing, settings=settings
     )
-    kept = [at for at, sides in enumerate(edges) if sides[0].size]
-    pairs = [pairs[at] for at in kept]
-    texts = [
-        Texts(jobs, pairs, side, [edges[at][side] for at in kept], images.source)
-        for side, images in enumerate((predicted, theirs.images))
-    ]
-    return pairs, texts, match.notes
+    pairs = [pair for pair, sides in zip(pairs, edges, strict=True) if sides[0].size]
+
+    def texts(side: int, images: Ids, *notes: str) -> _Texts:
+        own = [sides[side] for sides in edges if sides[0].size]
+        spread = Spread(jobs, pairs, [edge.size for edge in own], partial(_texts_at, side=side))
+        return _Texts(images.source, (*images.notes, *notes), spread, own)
+
+    return pairs, texts(0, predicted, *match.notes), texts(1, theirs.images)
 
 
 def _without_texts(share: Share, mail: Mail) -> Captions:
@@ -263,13 +256,17 @@ def _align(
     return pair, [Edge.of(side.texts, settings) for side in pair]
 
 
-def _review_texts(predictions: Texts, references: Texts, settings: Settings) -> Settings:
+def _texts_at(pair: Pair, rows: np.ndarray, side: int) -> list[str]:
+    return [pair[side].texts[row] for row in rows.tolist()]
+
+
+def _review_texts(predicted: _Texts, expected: _Texts, settings: Settings) -> Settings:
     """The language and the script are judged once, on the samples that one process takes."""
-    settings = settings.for_references(references.outline.texts)
-    for side in (references, predictions):
-        check_segmented(side.outline, settings)
-    samples = [edge.widest for edge in references.edges if edge.size]
-    check_same_script(predictions.outline, replace(references.outline, texts=samples))
+    settings = settings.for_references(expected.outline.texts)
+    for side in (expected, predicted):
+        checks.check_segmented(side.outline, settings)
+    samples = [edge.widest for edge in expected.edges if edge.size]
+    checks.check_same_script(predicted.outline, replace(expected.outline, texts=samples))
     return settings
 
 
@@ -278,13 +275,31 @@ def _tokenize(
 ) -> tuple[_Tokenized, _Facts]:
     tokens, signs = [], []
     for captions, context in zip(pair, contexts, strict=True):
-        tokens.append(tokenize_in(context, captions.texts, settings))
-        check_lengths(captions, tokens[-1])
-        signs.append(Signs.of(captions, tokens[-1], settings))
+        tokens.append(context.tokenize(captions.texts, settings))
+        checks.check_lengths(captions, tokens[-1])
+        signs.append(checks.Signs.of(captions, tokens[-1], settings))
     words = [len(side.ids) for side in tokens]
-    notes = untokenized_notes(*pair, settings)
-    facts = _Facts(reference_digest(pair[1], int(first)), signs, words, notes)
-    return _Tokenized(tokens[0], ReferenceTokens(tokens[1], pair[1].offsets)), facts
+    notes = checks.untokenized_notes(*pair, settings)
+    facts = _Facts(statistics.reference_digest(pair[1], first), signs, words, notes)
+    return (tokens[0], ReferenceTokens(tokens[1], pair[1].offsets)), facts
+
+
+def _notes(
+    predicted: _Texts, expected: _Texts, facts: list[_Facts], settings: Settings, missing: str
+) -> tuple[str, ...]:
+    ours, theirs = (reduce(checks.Signs.plus, [f.signs[side] for f in facts]) for side in (0, 1))
+    words = np.sum([part.words for part in facts], axis=0)
+    return (
+        *expected.notes,
+        *theirs.check(expected.source, settings),
+        *predicted.notes,
+        *ours.check(predicted.source, settings),
+        *checks.length_notes(
+            settings, words[0] / ours.captions, words[1] / max(theirs.captions, 1)
+        ),
+        *ours.of_predictions(missing),
+        *dict.fromkeys(note for part in facts for note in part.notes),
+    )
 
 
 def _score(
@@ -294,10 +309,10 @@ def _score(
         joint = {names: m for names, m in settings.chosen.items() if m.depends_on_corpus}
         given = replace(settings, chosen=joint).with_options(idf=table)
         settings = replace(settings, chosen=settings.chosen | given.chosen)
-    predicted, expected = (replace(one, texts=list(settings.cleaned(one.texts))) for one in pair)
-    corpus = Corpus(expected, lambda: tokens.references, settings.folder)
-    images = np.arange(len(corpus))
-    batch = Batch(corpus, images, predicted.texts, lambda: tokens.predictions, predicted.columns)
+    predicted, expected = pair
+    corpus = replace(corpus_of(expected, settings), tokenize=lambda: tokens[1])
+    texts = settings.cleaned(predicted.texts)
+    batch = Batch(corpus, np.arange(len(corpus)), texts, lambda: tokens[0], predicted.columns)
     rows = settings.rows(batch, settings.prepare(corpus))
-    each = CaptionStatistics(settings, rows, expected.ids, "").image_scores(count)
+    each = statistics.CaptionStatistics(settings, rows, expected.ids, "").image_scores(count)
     return {"image_id": expected.ids, **each}, settings.totals(rows)

@@ -7,6 +7,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from itertools import chain
@@ -18,6 +19,7 @@ import numpy as np
 from annoeval import __version__
 from annoeval.errors import InputError, uses_flags, using_flags
 from annoeval.kernel.threads import cores
+from annoeval.ragged import offsets_from
 from annoeval.reading import unheard
 from annoeval.store.memory import paused_gc
 from annoeval.store.progress import progress
@@ -58,7 +60,7 @@ class Jobs:
         self.client = client
 
     def map(self, work: Work, *columns: Column, **shared: object) -> Parts:
-        return self._start(work, Packed, columns, shared)
+        return self._start(work, Packed, *columns, **shared)
 
     def ask(self, work: Work, *columns: Column, **shared: object) -> list[Any]:
         """For small answers that the driver needs."""
@@ -66,7 +68,7 @@ class Jobs:
 
     def unzip(self, work: Work, *columns: Column, **shared: object) -> tuple[Parts, Parts]:
         """For `work` that returns two values."""
-        both = self._start(work, _pack_each, columns, shared)
+        both = self._start(work, _pack_each, *columns, **shared)
         first, second = (self.client.map(itemgetter(at), both, key="unzip") for at in (0, 1))
         return first, second
 
@@ -82,31 +84,10 @@ class Jobs:
 
         A new part is the list of its messages, in the order of their senders.
         """
-        sent = self._start(work, _pack_messages, columns, shared)
+        sent = self._start(work, _pack_messages, *columns, **shared)
         # Dask's shuffle makes as many partitions as it is given, so some may have to be empty.
         padded = [*sent, *([] for _ in range(to - len(sent)))]
         return self._exchange(self.client.map(_signed, padded, range(len(padded))), to)
-
-    def pick(
-        self,
-        work: Work,
-        parts: Parts,
-        starts: np.ndarray,
-        at: np.ndarray,
-        *more: np.ndarray,
-        **shared: object,
-    ) -> list[Any]:
-        """The items `at` some positions of a list, of which part i has those from `starts[i]`.
-
-        `work` gets a part, the positions within it, and their entries in each array of `more`.
-        """
-        owners = np.searchsorted(starts, at, "right") - 1
-        used = np.unique(owners).tolist()
-        columns = [
-            [cells[owners == part] for part in used] for cells in (at - starts[owners], *more)
-        ]
-        found = list(chain(*self.ask(work, [parts[part] for part in used], *columns, **shared)))
-        return [found[place] for place in np.argsort(owners, kind="stable").argsort().tolist()]
 
     def each(self, parts: Parts, doing: str = "working") -> Iterator[Any]:
         """The parts' values, fetched one at a time."""
@@ -121,14 +102,14 @@ class Jobs:
         threads = sum(self.client.nthreads().values())
         return max(size // _LARGEST_PART + 1, min(size // _SMALLEST_PART, threads))
 
-    def _start(
-        self, work: Work, finish: Work, columns: Iterable[Column], shared: dict[str, object]
-    ) -> Parts:
+    def _start(self, work: Work, finish: Work, *columns: Column, **shared: object) -> Parts:
+        from dask.utils import funcname
+
         # Shared values are a task of their own, so that they travel to each worker only once.
         common = self.client.submit(getitem, [Packed(shared)], 0, pure=False)
         task = partial(_call, __version__, uses_flags(), work, finish)
         packed = [[v if hasattr(v, "key") else Packed(v) for v in column] for column in columns]
-        return self.client.map(task, *packed, key=work.__name__, pure=False, shared=common)
+        return self.client.map(task, *packed, key=funcname(work), pure=False, shared=common)
 
     def _exchange(self, letters: Parts, count: int) -> Parts:
         """Dask's shuffle, which goes in stages so that tasks do not grow as the square of parts."""
@@ -136,6 +117,37 @@ class Jobs:
 
         grouped = groupby_tasks(from_delayed(letters), itemgetter(0), hash=int)
         return self.client.compute(grouped.map_partitions(_inbox).to_delayed()[:count])
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A list that lies in the parts, and has `sizes[i]` items in part i. A slice is fetched."""
+
+    jobs: Jobs
+    parts: Parts
+    sizes: list[int]
+    fetch: Work  # Gives a part's items at some positions within it.
+
+    @property
+    def starts(self) -> np.ndarray:
+        return offsets_from(np.array(self.sizes))
+
+    def __len__(self) -> int:
+        return sum(self.sizes)
+
+    def __getitem__(self, chosen: slice) -> list[Any]:
+        return self.at(np.arange(*chosen.indices(len(self))))
+
+    def owners(self, positions: np.ndarray) -> np.ndarray:
+        return self.starts.searchsorted(positions, "right") - 1
+
+    def at(self, positions: np.ndarray, *more: np.ndarray) -> list[Any]:
+        """`fetch` also gets the positions' entries in each array of `more`."""
+        owners = self.owners(positions)
+        used, within = np.unique(owners).tolist(), positions - self.starts[owners]
+        columns = ([cells[owners == part] for part in used] for cells in (within, *more))
+        found = list(chain(*self.jobs.ask(self.fetch, [self.parts[at] for at in used], *columns)))
+        return [found[place] for place in np.argsort(owners, kind="stable").argsort().tolist()]
 
 
 def members_of(owners: np.ndarray, count: int) -> list[np.ndarray]:

@@ -1,21 +1,32 @@
 """Rankings that cross the parts: each tag's images, or all cells at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from annoeval.cluster.jobs import Jobs, Parts, members_of
 from annoeval.errors import InputError
-from annoeval.ragged import offsets_from
+from annoeval.ragged import offsets_of
+from annoeval.records import ImageId
 from annoeval.tags import Evaluation, TagMetric
 from annoeval.tags.dense import stacked
-from annoeval.tags.entries import Entries, changes
+from annoeval.tags.entries import Entries
 from annoeval.tags.ranking import TieGroups, average_precision, misordered, roc_area
 from annoeval.tags.totals import apply_empty
 
 Values = dict[TagMetric, np.ndarray]
+_Layers = tuple[Sequence[ImageId], list[Entries]]  # Images, and their scores, truth and difficult.
+
+
+def rank_across(jobs: Jobs, parts: Parts, metrics: list[TagMetric], whole: Evaluation) -> Values:
+    """Each tag's value, or the one pooled value."""
+    values = {metric: _rank_cells(jobs, parts, metric) for metric in metrics if metric.per == "all"}
+    if by_tag := [metric for metric in metrics if metric.per == "tag"]:
+        values |= _rank_images(jobs, parts, by_tag, whole)
+    return values
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,13 +39,11 @@ class _Block(Evaluation):
         return self.tag_sizes
 
 
-def rank_images(jobs: Jobs, parts: Parts, metrics: list[TagMetric], whole: Evaluation) -> Values:
-    """Each tag's value. A block has every nth tag, with the images that list one of them."""
-    if not metrics:
-        return {}
+def _rank_images(jobs: Jobs, parts: Parts, metrics: list[TagMetric], whole: Evaluation) -> Values:
+    """A block has every nth tag, with the images that list one of them."""
     count, named = len(parts), any(metric.ties == "trec" for metric in metrics)
     blocks = jobs.shuffle(_by_tag, parts, to=count, count=count, named=named)
-    sizes = sum(jobs.each(jobs.map(_ranking_sizes, parts, axis=1)))
+    sizes = sum(jobs.each(jobs.map(Evaluation.sizes, parts, axis=1, ranked=True)))
     found = jobs.ask(
         _rank_block, blocks, range(count), count=count, metrics=metrics, whole=whole, sizes=sizes
     )
@@ -42,43 +51,40 @@ def rank_images(jobs: Jobs, parts: Parts, metrics: list[TagMetric], whole: Evalu
     return {m: np.concatenate([block[m] for block in found])[order] for m in metrics}
 
 
-def _ranking_sizes(part: Evaluation, axis: int | None) -> np.ndarray:
-    return part.sizes(axis, ranked=True)
-
-
-def _by_tag(part: Evaluation, count: int, named: bool) -> Iterator[tuple[int, Any]]:
+def _by_tag(part: Evaluation, count: int, named: bool) -> Iterator[tuple[int, _Layers]]:
     scores = stacked(list(part.scores.parts(0)), part.scores.shape)
     split = [
         map(cells.__getitem__, members_of(cells.columns % count, count))
         for cells in (scores, part.truth, part.difficult or part.truth[:0])
     ]
     for block, layers in enumerate(zip(*split, strict=True)):
-        images = np.flatnonzero(np.bincount(np.concatenate([cells.rows for cells in layers])))
-        if len(images) or block == 0:
-            ids = [part.ids[row] for row in images.tolist()] if named else range(len(images))
-            yield block, (ids, [replace(c, rows=np.searchsorted(images, c.rows)) for c in layers])
+        listed = np.bincount(np.concatenate([cells.rows for cells in layers])) > 0
+        images, places = np.flatnonzero(listed), listed.cumsum() - 1
+        ids = [part.ids[row] for row in images.tolist()] if named else range(len(images))
+        yield block, (ids, [replace(cells, rows=places[cells.rows]) for cells in layers])
 
 
 def _rank_block(
-    sent: list[Any], block: int, count: int, metrics: list[TagMetric], whole: Any, sizes: np.ndarray
+    sent: list[_Layers],
+    block: int,
+    count: int,
+    metrics: list[TagMetric],
+    whole: Evaluation,
+    sizes: np.ndarray,
 ) -> Values:
-    starts = offsets_from(np.array([len(ids) for ids, _ in sent], np.int64)).tolist()
-    shape = starts[-1], len(whole.tags)
-
-    def joined(layer: int) -> Entries:
-        moved = [
-            replace(one[layer], rows=one[layer].rows + start)
-            for (_, one), start in zip(sent, starts, strict=False)
-        ]
-        return stacked(moved or [whole.truth], shape)
-
-    named = sent and isinstance(sent[0][0], list)
+    ids, layers = zip(*sent, strict=True)
+    *starts, images = offsets_of(ids).tolist()
+    shape = images, len(whole.tags)
+    scores, truth, difficult = (
+        stacked([replace(c, rows=c.rows + at) for c, at in zip(own, starts, strict=True)], shape)
+        for own in zip(*layers, strict=True)
+    )
     evaluation = _Block(
         tag_sizes=sizes,
-        scores=joined(0),
-        truth=joined(1),
-        difficult=joined(2) or None,
-        ids=[image for ids, _ in sent for image in ids] if named else range(shape[0]),
+        scores=scores,
+        truth=truth,
+        difficult=difficult or None,
+        ids=range(images) if isinstance(ids[0], range) else list(chain(*ids)),
         tags=whole.tags,
         positional=whole.positional,
         in_vocabulary=whole.in_vocabulary & (np.arange(shape[1]) % count == block),
@@ -86,62 +92,53 @@ def _rank_block(
     return {metric: evaluation.values(metric) for metric in metrics}
 
 
-def rank_cells(jobs: Jobs, parts: Parts, metrics: list[TagMetric]) -> Values:
-    """Pooled MAP and AUC. A block has a range of scores, and knows how many cells lie above it."""
-    values = {}
-    for metric in metrics:
-        if metric.interp != "none" or metric.over == "hits":
-            raise InputError("a cluster cannot score MAP(per=all) with interp or over=hits")
-        tallies = jobs.map(_tally, parts, metric=metric)
-        true, samples = zip(*jobs.ask(_sample, tallies), strict=True)
-        sample = np.sort(np.concatenate(samples))
-        bounds = sample[:: len(sample) // len(parts) + 1][1:]
-        blocks = jobs.shuffle(_by_score, tallies, to=len(bounds) + 1, bounds=bounds)
-        sizes = np.array(jobs.ask(_sizes, blocks))
-        above = sizes.cumsum(axis=0) - sizes
-        relevant = np.array([sum(true)])
-        shares = jobs.ask(_share, blocks, list(above), relevant=relevant, metric=metric)
-        value = np.sum(shares, axis=0)
-        if metric.kind == "AUC":
-            listed, found = sizes.sum(axis=0)
-            cells = np.sum(jobs.ask(_ranking_sizes, parts, axis=None), axis=0)
-            value = roc_area(value, relevant, found, listed, cells)
-        values[metric] = apply_empty(metric, value, relevant)
-    return values
+class _Scores(NamedTuple):
+    """Both in rising order."""
+
+    hits: np.ndarray  # Of the relevant cells.
+    every: np.ndarray
 
 
-def _tally(part: Evaluation, metric: TagMetric) -> tuple[int, np.ndarray, np.ndarray]:
-    """The number of relevant cells, the negated scores in order, and which are relevant."""
+def _rank_cells(jobs: Jobs, parts: Parts, metric: TagMetric) -> np.ndarray:
+    """Pooled MAP or AUC. A block has a range of scores, and knows how many cells lie above it."""
+    if metric.interp != "none" or metric.over == "hits":
+        raise InputError("a cluster cannot score MAP(per=all) with interp or over=hits")
+    scores, told = jobs.map_and_ask(_sorted_scores, parts, doing="ranking", metric=metric)
+    true, cells, samples = zip(*told, strict=True)
+    relevant, sample = np.array([sum(true)]), np.sort(np.concatenate(samples))
+    bounds = sample[:: len(sample) // len(parts) + 1][1:]
+    blocks = jobs.shuffle(_by_score, scores, to=len(bounds) + 1, bounds=bounds)
+    sizes = np.array(jobs.ask(_sizes, blocks))
+    above = sizes.sum(axis=0) - sizes.cumsum(axis=0)
+    value = np.sum(jobs.ask(_share, blocks, above, relevant=relevant, metric=metric), axis=0)
+    if metric.kind == "AUC":
+        found, listed = sizes.sum(axis=0)
+        value = roc_area(value, relevant, found, listed, sum(cells))
+    return apply_empty(metric, value, relevant)
+
+
+def _sorted_scores(
+    part: Evaluation, metric: TagMetric
+) -> tuple[_Scores, tuple[int, np.ndarray, np.ndarray]]:
+    """Also the number of relevant cells, that of all that count, and a sample of the scores."""
     cells, truth = part.pooled(metric)
-    order = np.argsort(-cells.values)
-    return len(truth), -cells.values[order], (truth.find(cells) >= 0)[order]
+    scores = _Scores(np.sort(cells.values[truth.find(cells) >= 0]), np.sort(cells.values))
+    sample = scores.every[:: len(cells) // 64 + 1]
+    return scores, (len(truth), part.sizes(None, ranked=True), sample)
 
 
-def _sample(tally: Any) -> tuple[int, np.ndarray]:
-    return tally[0], tally[1][:: len(tally[1]) // 64 + 1]
+def _by_score(scores: _Scores, bounds: np.ndarray) -> Iterator[tuple[int, _Scores]]:
+    return enumerate(map(_Scores, *(np.split(own, own.searchsorted(bounds)) for own in scores)))
 
 
-def _by_score(tally: Any, bounds: np.ndarray) -> Iterator[tuple[int, Any]]:
-    cuts = np.searchsorted(tally[1], bounds)
-    return enumerate(zip(np.split(tally[1], cuts), np.split(tally[2], cuts), strict=True))
-
-
-def _sizes(sent: list[Any]) -> tuple[int, int]:
-    return sum(len(hits) for _, hits in sent), sum(int(hits.sum()) for _, hits in sent)
+def _sizes(sent: list[_Scores]) -> tuple[int, int]:
+    return sum(len(one.hits) for one in sent), sum(len(one.every) for one in sent)
 
 
 def _share(
-    sent: list[Any], higher: np.ndarray, relevant: np.ndarray, metric: TagMetric
+    sent: list[_Scores], above: np.ndarray, relevant: np.ndarray, metric: TagMetric
 ) -> np.ndarray:
-    scores, hits = map(np.concatenate, zip(*sent, strict=True))
-    order = np.argsort(scores)
-    starts = np.flatnonzero(changes(scores[order]))
-    ends = np.append(starts, len(order))
-    before = offsets_from(hits[order])[ends]
-    kept = np.diff(before) > 0
-    above, earlier = starts + higher[0], before[:-1] + higher[1]
-    groups = (
-        column[kept] for column in (0 * starts, above, np.diff(ends), earlier, np.diff(before))
-    )
-    ranked = TieGroups(*groups, relevant)  # type: ignore[call-arg]
-    return misordered(ranked) if metric.kind == "AUC" else average_precision(ranked, metric)
+    hits, every = map(np.concatenate, zip(*sent, strict=True))
+    groups = TieGroups.of_scores([(hits, np.sort(every))], relevant)
+    groups = groups._replace(hits_above=groups.hits_above + above[0], above=groups.above + above[1])
+    return misordered(groups) if metric.kind == "AUC" else average_precision(groups, metric)

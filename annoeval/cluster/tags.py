@@ -1,9 +1,10 @@
 """Score tags on a cluster: sums over parts of the images, and rankings over blocks of the tags."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from annoeval.cluster.output import Columns, write_parts
 from annoeval.cluster.pieces import as_paths
 from annoeval.cluster.sides import owners_in_order, paired
 from annoeval.cluster.tag_doubts import doubted
-from annoeval.cluster.tag_rankings import rank_cells, rank_images
+from annoeval.cluster.tag_rankings import Values, rank_across
 from annoeval.cluster.tag_sides import read_sides
 from annoeval.errors import InputError, option_name
 from annoeval.io.tag_doubts import check_extra_columns
@@ -36,25 +37,52 @@ from annoeval.tags.totals import components, statistics, tag_values
 from annoeval.tags.vocabulary import match_tags
 
 
+class _Sums(NamedTuple):
+    """What adds up over parts, for one metric."""
+
+    totals: np.ndarray
+    ranks: Counter[float]  # For MedR, which has no totals.
+    undefined: int  # Images, for a mean over them.
+    predicting: int  # Parts in which a score passes its threshold.
+
+    @classmethod
+    def of(cls, part: Evaluation, metric: TagMetric) -> "_Sums":
+        undefined = part.left_out(metric)[0] if metric.per == "image" else 0
+        if metric.kind == "MedR":
+            ranks = part.values(metric)
+            return cls(np.zeros(0), Counter(ranks[ranks > 0].tolist()), undefined, 0)
+        predicts = metric.threshold is not None and part.predicts(metric)
+        return cls(part.totals(metric), Counter(), undefined, int(predicts))
+
+    def plus(self, other: "_Sums") -> "_Sums":
+        return _Sums(*map(add, self, other))
+
+    def middle_ranks(self) -> np.ndarray:
+        ranks, count = sorted(self.ranks), self.ranks.total()
+        ends = np.cumsum([self.ranks[rank] for rank in ranks])
+        middle = [(count - 1) // 2, count // 2] if ranks else []
+        return np.array(ranks)[np.searchsorted(ends, middle, "right")]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Summed(Evaluation):
     """Stands for all parts when the result is made. It holds no image."""
 
-    sums: dict[TagMetric, np.ndarray]
-    known: dict[TagMetric, np.ndarray]  # Values of tags, the pooled value, or MedR's middle ranks.
-    undefined: dict[TagMetric, tuple[int, int]]  # `left_out`, for means over images.
-    predicting: set[TagMetric]  # `predicts`, for metrics with a threshold.
+    data: Fingerprint
+    sums: dict[TagMetric, _Sums] = field(default_factory=dict)
+    across: Values = field(default_factory=dict)  # Of the metrics that rank across parts.
 
     def totals(self, name: str | TagMetric) -> np.ndarray:
-        metric = self.resolve(name)
-        return self.sums[metric] if metric in self.sums else statistics([self.values(name)]).sum(-1)
+        sums = self.sums.get(self.resolve(name))
+        return sums.totals if sums else statistics([self.values(name)]).sum(-1)
 
     def left_out(self, name: str | TagMetric) -> tuple[int, int]:
-        metric = self.resolve(name)
-        return self.undefined[metric] if metric.per == "image" else super().left_out(metric)
+        if (metric := self.resolve(name)).per != "image":
+            return super().left_out(metric)
+        return self.sums[metric].undefined, self.data.images
 
     def predicts(self, name: str | TagMetric) -> bool:
-        return self.resolve(name) in self.predicting
+        return self.sums[self.resolve(name)].predicting > 0
 
     def values(self, name: str | TagMetric) -> np.ndarray:
         metric = self.resolve(name)
@@ -62,7 +90,7 @@ class _Summed(Evaluation):
             return super().values(metric)
         if metric.kind in COUNTING and metric.per != "image":
             return tag_values(metric, self.totals(metric))
-        return self.known.get(metric, np.zeros(0))
+        return self.across[metric] if metric in self.across else self.sums[metric].middle_ranks()
 
 
 @reports_inputs
@@ -111,7 +139,7 @@ def score_tags(
     options = read_options(options)
     with connect(scheduler) as jobs:
         sources = as_paths(predictions), as_paths(truth)
-        whole, evaluations, data = _evaluate(jobs, *sources, missing, parts, options)
+        whole, evaluations = _evaluate(jobs, *sources, missing, parts, options)
         wanted = find_metrics(whole, names)
         shown = {str(metric): whole.resolve(metric) for metric in wanted if metric.per == "image"}
         if per_image and not shown:
@@ -119,26 +147,17 @@ def score_tags(
                 f"{option_name('per-image')} needs a metric with per=image, as in F1(per=image)@5"
             )
         needed = {part for m in map(whole.resolve, wanted) for part in (m, *components(m))}
-        across = {m for m in needed if m.kind not in COUNTING and m.per != "image"}
-        pooled, by_tag = ([m for m in across if m.per == per] for per in ("all", "tag"))
-        whole.known.update(rank_cells(jobs, evaluations, pooled))
-        whole.known.update(rank_images(jobs, evaluations, by_tag, whole))
-        summed = needed - across
-        scored, sums = jobs.map_and_ask(
+        ranking = [m for m in needed if m.kind not in COUNTING and m.per != "image"]
+        across = rank_across(jobs, evaluations, ranking, whole)
+        summed = needed.difference(ranking)
+        scored, found = jobs.map_and_ask(
             _score, evaluations, doing="scoring", metrics=summed, shown=shown, scale=whole.scale
         )
         if per_image:
             write_parts(jobs, scored, per_image)
-    found = reduce(_add, sums)
-    for metric in summed:
-        if metric.kind == "MedR":
-            whole.known[metric] = _middle(found[metric])
-        else:
-            whole.sums[metric] = found[metric]
-        if found.get(("predicts", metric)):
-            whole.predicting.add(metric)
-    whole.undefined.update({metric: (found[name], data.images) for name, metric in shown.items()})
-    return replace(result_of(whole, wanted, data), image_scores={})
+    sums = {metric: reduce(_Sums.plus, (part[metric] for part in found)) for metric in summed}
+    result = result_of(replace(whole, sums=sums, across=across), wanted, whole.data)
+    return replace(result, image_scores={})
 
 
 def _evaluate(
@@ -148,7 +167,7 @@ def _evaluate(
     missing: str,
     count: int | None,
     options: TagOptions,
-) -> tuple[_Summed, Parts, Fingerprint]:
+) -> tuple[_Summed, Parts]:
     """The steps of `tags.evaluate`, giving an evaluation for each part and one for them all."""
     choices = choices_of(options)
     ours, theirs = read_sides(jobs, predictions, truth, options.get("transpose", False), choices)
@@ -184,12 +203,9 @@ def _evaluate(
         positional=task.predicted.positional and task.truth.positional,
         scale=survey.scale,
         notes=(*own_notes, *true_notes, *matched, *task.review(survey)),
-        sums={},
-        known={},
-        undefined={},
-        predicting=set(),
+        data=reduce(Fingerprint.plus, prints),
     )
-    return whole, evaluations, reduce(Fingerprint.plus, prints)
+    return whole, evaluations
 
 
 def _label_counts(truth: Tags, task: Task) -> np.ndarray:
@@ -197,7 +213,7 @@ def _label_counts(truth: Tags, task: Task) -> np.ndarray:
 
 
 def _pair(
-    predicted: Tags, truth: Tags, rows: np.ndarray, task: Task, tags: list[Any] | None
+    predicted: Tags, truth: Tags, rows: np.ndarray, task: Task, tags: list[str | int] | None
 ) -> tuple[Evaluation, tuple[Survey, Fingerprint, np.dtype | None]]:
     if task.vocabulary.respelt and not match_tags(predicted, truth, tags, False).respelt:
         raise InputError(
@@ -211,30 +227,8 @@ def _pair(
 
 def _score(
     part: Evaluation, metrics: set[TagMetric], shown: dict[str, TagMetric], scale: Scale
-) -> tuple[Columns, dict[Any, Any]]:
+) -> tuple[Columns, dict[TagMetric, _Sums]]:
     part = replace(part, scale=scale)  # What a metric without a cut-off takes depends on all parts.
-    found: dict[Any, Any] = {}
-    for metric in metrics:
-        if metric.kind == "MedR":
-            found[metric] = Counter(rank for rank in part.values(metric).tolist() if rank > 0)
-        else:
-            found[metric] = part.totals(metric)
-        if metric.threshold is not None:
-            found["predicts", metric] = part.predicts(metric)
-    columns: dict[str, Any] = {"image_id": part.ids}
-    for name, metric in shown.items():
-        values = part.values(metric)
-        columns[name] = np.where(np.isinf(values), np.nan, values)
-        found[name] = part.left_out(metric)[0]
-    return columns, found
-
-
-def _add(one: dict[Any, Any], other: dict[Any, Any]) -> dict[Any, Any]:
-    return {key: value + other[key] for key, value in one.items()}
-
-
-def _middle(counts: Counter[float]) -> np.ndarray:
-    ranks = sorted(counts)
-    ends = np.cumsum([counts[rank] for rank in ranks])
-    middle = [(counts.total() - 1) // 2, counts.total() // 2] if ranks else []
-    return np.array(ranks)[np.searchsorted(ends, middle, "right")]
+    values = {name: part.values(metric) for name, metric in shown.items()}
+    finite = {name: np.where(np.isinf(each), np.nan, each) for name, each in values.items()}
+    return {"image_id": part.ids, **finite}, {metric: _Sums.of(part, metric) for metric in metrics}

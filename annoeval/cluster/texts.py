@@ -1,18 +1,14 @@
-"""One side's captions across the parts, for what looks beyond a part: samples and the tokenizer."""
+"""A caption's tokens can depend on the captions around it, and those may lie in other parts."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import filterfalse, groupby, islice
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from annoeval.captions.settings import Settings
-from annoeval.cluster.jobs import Jobs, Parts
-from annoeval.ragged import offsets_from
-from annoeval.records import Captions
+from annoeval.cluster.jobs import Spread
 from annoeval.text.scanner import BLOCK
 from annoeval.text.tokens import Tokens
 
@@ -41,58 +37,25 @@ class Context(NamedTuple):
     before: list[str]
     after: list[str]
 
-
-@dataclass(frozen=True)
-class Texts:
-    """It has a length and slices, like the list of all the captions."""
-
-    jobs: Jobs
-    pairs: Parts
-    side: int
-    edges: list[Edge]
-    source: str
-
-    @cached_property
-    def starts(self) -> np.ndarray:
-        return offsets_from(np.array([edge.size for edge in self.edges]))
-
-    @property
-    def outline(self) -> Captions:
-        """For the checks that read a sample of a record's texts."""
-        texts = cast(list[str], self)
-        return Captions(source=self.source, ids=[], offsets=self.starts[:1], texts=texts)
-
-    def __len__(self) -> int:
-        return int(self.starts[-1])
-
-    def __getitem__(self, chosen: slice) -> list[str]:
-        wanted = np.arange(*chosen.indices(len(self)))
-        return self.jobs.pick(_texts_at, self.pairs, self.starts, wanted, side=self.side)
-
-    def contexts(self, settings: Settings) -> list[Context]:
-        found, after = [], list[str]()
-        open_tags = np.array([edge.open_tag for edge in self.edges])
-        for part in reversed(range(len(self.edges))):
-            # One process scans in blocks, and an open tag reaches no further than its own.
-            start, stop = self.starts[part : part + 2].tolist()
-            first, last = start - start % BLOCK, stop + -stop % BLOCK
-            near = (self.starts[:-1] < last) & (self.starts[1:] > first)
-            if open_tags[near].any():
-                found.append(Context(self[first:start], self[stop : last + BLOCK]))
-            else:
-                found.append(Context([], after))
-            after = _head(self.edges[part].head + after, settings)
-        return found[::-1]
+    def tokenize(self, texts: list[str], settings: Settings) -> Tokens:
+        tokens = settings.tokenize([*self.before, *texts, *self.after])
+        own = tokens.offsets[len(self.before) :][: len(texts) + 1]
+        return Tokens(tokens.words, tokens.ids[own[0] : own[-1]], own - own[0])
 
 
-def tokenize_in(context: Context, texts: list[str], settings: Settings) -> Tokens:
-    tokens = settings.tokenize([*context.before, *texts, *context.after])
-    own = tokens.offsets[len(context.before) :][: len(texts) + 1]
-    return Tokens(tokens.words, tokens.ids[own[0] : own[-1]], own - own[0])
-
-
-def _texts_at(pair: Sequence[Captions], rows: np.ndarray, side: int) -> list[str]:
-    return [pair[side].texts[row] for row in rows.tolist()]
+def contexts_of(texts: Spread, edges: Sequence[Edge], settings: Settings) -> list[Context]:
+    found, after, starts = [], list[str](), texts.starts
+    open_tags = np.array([edge.open_tag for edge in edges])
+    for part in reversed(range(len(edges))):
+        # One process scans in blocks, and an open tag reaches no further than its own.
+        start, stop = starts[part : part + 2].tolist()
+        first, last = start - start % BLOCK, stop + -stop % BLOCK
+        if open_tags[(starts[:-1] < last) & (starts[1:] > first)].any():
+            found.append(Context(texts[first:start], texts[stop : last + BLOCK]))
+        else:
+            found.append(Context([], after))
+        after = _head(edges[part].head + after, settings)
+    return found[::-1]
 
 
 def _head(texts: list[str], settings: Settings) -> list[str]:
