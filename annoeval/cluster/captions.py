@@ -1,10 +1,9 @@
 """Score captions on a cluster, with the reader, the metrics and the checks of one process."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from annoeval.captions.scorer import corpus_of, in_order
 from annoeval.captions.sentences import References as ReferenceTokens
 from annoeval.captions.settings import Settings
 from annoeval.cluster.frequencies import frequency_tables
-from annoeval.cluster.jobs import Jobs, Parts, Scheduler, Spread, connect
+from annoeval.cluster.jobs import Jobs, Parts, Scheduler, connect
 from annoeval.cluster.output import Columns, write_parts
 from annoeval.cluster.pieces import Piece, as_paths, pieces_of
 from annoeval.cluster.sides import (
@@ -25,12 +24,12 @@ from annoeval.cluster.sides import (
     Shard,
     Share,
     Side,
-    owners_in_order,
+    divide,
     paired,
     read_pieces,
     side_of,
 )
-from annoeval.cluster.texts import Context, Edge, contexts_of
+from annoeval.cluster.texts import Context, Edge, Texts
 from annoeval.errors import InputError, option_name
 from annoeval.io import captions as reading
 from annoeval.io.caption_doubts import is_uniform, refuse_uniform
@@ -40,7 +39,6 @@ from annoeval.io.files import same_source
 from annoeval.io.gather import announced, check_two_sides
 from annoeval.io.ids import match_ids
 from annoeval.io.read import Reader
-from annoeval.io.table import Table
 from annoeval.io.write import check_output
 from annoeval.options import CaptionOptions
 from annoeval.reading import reports_inputs, unheard
@@ -55,21 +53,6 @@ _SCHEMAS = {"prediction": PREDICTIONS, "reference": REFERENCES}
 
 Pair = tuple[Captions, Captions]  # A part's predictions and references, for the same images.
 _Tokenized = tuple[Tokens, ReferenceTokens]
-
-
-class _Texts(NamedTuple):
-    """One side's captions, once they are paired."""
-
-    source: str
-    notes: tuple[str, ...]
-    spread: Spread
-    edges: Sequence[Edge]
-
-    @property
-    def outline(self) -> Captions:
-        """For the checks that read a sample of a record's texts."""
-        texts = cast(list[str], self.spread)
-        return Captions(source=self.source, ids=[], offsets=np.zeros(1, np.int64), texts=texts)
 
 
 class _Facts(NamedTuple):
@@ -137,13 +120,11 @@ def score_captions(
     with connect(scheduler) as jobs:
         ours, theirs = _read(jobs, as_paths(predictions), as_paths(references), settings)
         pairs, predicted, expected = _pair(ours, theirs, settings, missing, parts)
-        split, count = theirs.images.split, len(predicted.spread)
+        split, count = theirs.images.split, len(predicted)
         del ours, theirs  # Workers forget what the driver no longer refers to.
         settings = _review_texts(predicted, expected, settings)
-        contexts = (
-            contexts_of(side.spread, side.edges, settings) for side in (predicted, expected)
-        )
-        firsts = predicted.spread.starts[:-1].tolist()
+        contexts = (side.contexts(settings) for side in (predicted, expected))
+        firsts = predicted.starts[:-1].tolist()
         tokens, facts = jobs.map_and_ask(
             _tokenize, pairs, firsts, *contexts, doing="tokenizing", settings=settings
         )
@@ -191,13 +172,9 @@ def _read_sides(jobs: Jobs, choices: Choices, source: object, *roles: str) -> li
         return [side_of(jobs, side) for side in reading.read_sides(source, choices, *schemas)]
 
 
-def _read_piece(
-    piece: Piece, roles: tuple[str, ...], choices: Choices
-) -> list[Shard] | InputError | None:
+def _read_piece(piece: Piece, roles: tuple[str, ...], choices: Choices) -> list[Shard]:
     schemas = [_SCHEMAS[role] for role in roles]
     table = piece.table(Reader(schemas[0], choices))
-    if not isinstance(table, Table):
-        return table
     if reading.asks_questions(table, schemas[0], choices):
         raise InputError(f"{piece.source}: a cluster cannot pair answers through a question file")
     sides = reading.sides_in(table, schemas, choices, merge=piece.span is None)
@@ -206,31 +183,30 @@ def _read_piece(
 
 def _pair(
     ours: Side, theirs: Side, settings: Settings, missing: str, count: int | None
-) -> tuple[Parts, _Texts, _Texts]:
+) -> tuple[Parts, Texts, Texts]:
     """Pairs in the references' order, and each side's texts in them."""
     jobs, predicted = ours.jobs, announced(ours.images, captions=len(ours.images))
-    owners, count = owners_in_order(ours, theirs, count)
-    divided = theirs.divided(owners, count)
+    shares, mail = divide(ours, theirs, count)
     if theirs.shards is ours.shards and theirs.at == ours.at:  # No references were given.
-        references = jobs.map(_without_texts, *divided)
+        references = jobs.map(_without_texts, shares, mail)
     else:
-        references, found = jobs.map_and_ask(_checked, *divided, doing="pairing")
+        references, found = jobs.map_and_ask(_checked, shares, mail, doing="pairing")
         sizes, kinds = zip(*found, strict=True)
         expected = announced(theirs.images, captions=sum(sizes))
         first, *others = chain(*kinds)
         if len(expected) > 1 and all(other == first for other in others):
             refuse_uniform(expected, first[0], settings.choices)
     match = match_ids(predicted, theirs.images, missing)
-    predictions = paired(ours, match.positions, owners, count)
+    predictions = paired(ours, match.positions, shares)
     pairs, edges = jobs.map_and_ask(
         _align, *predictions, references, doing="pairing", missing=missing, settings=settings
     )
     pairs = [pair for pair, sides in zip(pairs, edges, strict=True) if sides[0].size]
 
-    def texts(side: int, images: Ids, *notes: str) -> _Texts:
+    def texts(side: int, images: Ids, *notes: str) -> Texts:
         own = [sides[side] for sides in edges if sides[0].size]
-        spread = Spread(jobs, pairs, [edge.size for edge in own], partial(_texts_at, side=side))
-        return _Texts(images.source, (*images.notes, *notes), spread, own)
+        sizes, fetch = [edge.size for edge in own], partial(_texts_at, side=side)
+        return Texts(jobs, pairs, sizes, fetch, own, images.source, (*images.notes, *notes))
 
     return pairs, texts(0, predicted, *match.notes), texts(1, theirs.images)
 
@@ -260,7 +236,7 @@ def _texts_at(pair: Pair, rows: np.ndarray, side: int) -> list[str]:
     return [pair[side].texts[row] for row in rows.tolist()]
 
 
-def _review_texts(predicted: _Texts, expected: _Texts, settings: Settings) -> Settings:
+def _review_texts(predicted: Texts, expected: Texts, settings: Settings) -> Settings:
     """The language and the script are judged once, on the samples that one process takes."""
     settings = settings.for_references(expected.outline.texts)
     for side in (expected, predicted):
@@ -285,18 +261,17 @@ def _tokenize(
 
 
 def _notes(
-    predicted: _Texts, expected: _Texts, facts: list[_Facts], settings: Settings, missing: str
+    predicted: Texts, expected: Texts, facts: list[_Facts], settings: Settings, missing: str
 ) -> tuple[str, ...]:
     ours, theirs = (reduce(checks.Signs.plus, [f.signs[side] for f in facts]) for side in (0, 1))
     words = np.sum([part.words for part in facts], axis=0)
+    mean_lengths = words / [ours.captions, max(theirs.captions, 1)]
     return (
         *expected.notes,
         *theirs.check(expected.source, settings),
         *predicted.notes,
         *ours.check(predicted.source, settings),
-        *checks.length_notes(
-            settings, words[0] / ours.captions, words[1] / max(theirs.captions, 1)
-        ),
+        *checks.length_notes(settings, *mean_lengths),
         *ours.of_predictions(missing),
         *dict.fromkeys(note for part in facts for note in part.notes),
     )

@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from annoeval.cluster.jobs import Jobs
 from annoeval.errors import InputError
@@ -21,6 +20,10 @@ PIECE_BYTES = 2**24
 _BY_ROW = ("table", "wide", "matrix", "tag-lists", "open-images")
 
 
+class NoRows(InputError):
+    """Only an error if no other piece has rows. Its text, if any, says why the pick found none."""
+
+
 @dataclass(frozen=True)
 class Piece:
     file: int
@@ -29,11 +32,14 @@ class Piece:
     pick: str
     span: range | None = None  # Row groups of Parquet, or the bytes in which lines start.
 
-    def table(self, reader: Reader) -> Table | InputError | None:
-        """The rows that are picked, or why there are none. None if the piece is empty."""
+    def table(self, reader: Reader) -> Table:
+        """The rows that are picked."""
         document, pick = reader.open(reader.document(self.source, self._content()), self.pick)
         table = reader.table(document)
-        return reader.picked(table, pick) if len(table) or table.images else None
+        picked = reader.picked(table, pick) if len(table) or table.images else ""
+        if not isinstance(picked, Table):
+            raise NoRows(str(picked))
+        return picked
 
     def _content(self) -> object:
         if isinstance(self.path, Folder):
@@ -55,13 +61,14 @@ class Piece:
         return replace(records, source=self.source, unit=f"{place}, record")
 
 
-def as_paths(source: Any) -> Any:
+def as_paths(source: object) -> object:
     """To a cluster, a list of str is one of files."""
-    is_list = isinstance(source, list | tuple) and len(source) > 0
-    return list(map(Path, source)) if is_list and all(map(is_path, source)) else source
+    if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+        return list(map(Path, source))
+    return source
 
 
-def pieces_of(jobs: Jobs, source: Any, reader: Reader) -> list[Piece]:
+def pieces_of(jobs: Jobs, source: object, reader: Reader) -> list[Piece]:
     """The pieces in their order. There are none of what only the driver can read."""
     files = []
     for number, (item, pick) in enumerate(reader.items(source)):
@@ -94,8 +101,6 @@ def _cut(piece: Piece, size: int, schema: Schema, choices: Choices) -> list[Piec
         elif path.suffix not in (".jsonl", ".ndjson"):
             return [piece]
         head = replace(piece, span=range(1), pick="all").table(Reader(schema, choices))
-        if not isinstance(head, Table):
-            return [piece]
         has_ids = head.find([choices.fields.get("id", ""), *schema.ids])
         if head.layout in _BY_ROW and has_ids and len(head.names) > 1:
             spans = (range(length)[start : start + size] for start in range(0, length, size))

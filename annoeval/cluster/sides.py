@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from annoeval.cluster.jobs import Jobs, Parts, members_of
-from annoeval.cluster.pieces import Piece
+from annoeval.cluster.pieces import NoRows, Piece
 from annoeval.errors import InputError, option
 from annoeval.io import gather, tag_matrices
 from annoeval.ragged import offsets_of
@@ -28,8 +28,7 @@ class Shard(NamedTuple):
     adds: bool = False  # An image has what all its rows hold. If not, those must be alike.
 
 
-# A shard for each side that the piece holds. With no rows: None, or why its pick found none.
-Read = Callable[[Piece], list[Shard] | InputError | None]
+Read = Callable[[Piece], list[Shard]]  # A shard for each side that the piece holds.
 Mail = list[tuple[int, Shard]]  # The rows that a part is sent, each with the number of its file.
 
 
@@ -88,12 +87,10 @@ class Side:
 def read_pieces(jobs: Jobs, pieces: list[Piece], read: Read, source: str) -> list[Side]:
     """A side for each shard that `read` finds in a piece."""
     shards, told = jobs.map_and_ask(_read, pieces, doing="reading", read=read)
-    filled = [at for at, briefs in enumerate(told) if isinstance(briefs, list)]
+    filled = [at for at, briefs in enumerate(told) if not isinstance(briefs, str)]
     if not filled:
-        lacking = [error for error in told if isinstance(error, InputError)]
-        raise lacking[-1] if lacking else InputError(f"{source} is empty: it has no images")
-    by_side = zip(*(told[at] for at in filled), strict=True)
-    kept = [shards[at] for at in filled]
+        raise InputError(next(filter(None, reversed(told)), f"{source} is empty: it has no images"))
+    kept, by_side = [shards[at] for at in filled], zip(*(told[at] for at in filled), strict=True)
     return [_side(jobs, kept, at, briefs, source) for at, briefs in enumerate(by_side)]
 
 
@@ -103,33 +100,35 @@ def side_of(jobs: Jobs, record: Rows) -> Side:
     return _side(jobs, jobs.map(list, [shards]), 0, [_brief(0, *shards)], record.source)
 
 
-def owners_in_order(predicted: Side, expected: Side, count: int | None) -> tuple[np.ndarray, int]:
-    """The part of each expected image, for parts of consecutive images; and how many there are."""
+def divide(predicted: Side, expected: Side, count: int | None) -> tuple[list[Share], Parts]:
+    """The expected images, in about `count` parts of consecutive ones."""
     images = len(expected.images)
     count = min(count or expected.jobs.parts_for(predicted.shards, expected.shards), images)
-    return np.arange(images) * count // images, count
+    return expected.divided(np.arange(images) * count // images, count)
 
 
 def paired(
-    predicted: Side, positions: np.ndarray, owners: np.ndarray, count: int
+    predicted: Side, positions: np.ndarray, expected: list[Share]
 ) -> tuple[list[Share], Parts, list[np.ndarray]]:
     """The predictions divided as the expected images are, and the `positions` within each part.
 
     Predictions for other images are dealt out too, since one process checks them.
     """
-    found = positions >= 0
-    if np.bincount(positions[found]).max(initial=0) > 1:
+    if np.bincount(positions[positions >= 0]).max(initial=0) > 1:
         raise InputError(
             f"a prediction in {predicted.images.source} fits two images whose ids differ only in "
             "type, such as 42 and '42'. On a cluster, spell each image's id alike everywhere"
         )
-    theirs = np.arange(len(predicted.images)) % count
-    theirs[positions[found]] = owners[found]
+    wanted = [positions[share.numbers] for share in expected]
+    owners = np.arange(len(predicted.images)) % len(expected)
+    for part, own in enumerate(wanted):
+        owners[own[own >= 0]] = part
+    shares, mail = predicted.divided(owners, len(expected))
     rows = [
-        np.where(found[expected], np.searchsorted(own, positions[expected]), -1)
-        for own, expected in zip(members_of(theirs, count), members_of(owners, count), strict=True)
+        np.where(own >= 0, share.numbers.searchsorted(own), -1)
+        for share, own in zip(shares, wanted, strict=True)
     ]
-    return *predicted.divided(theirs, count), rows
+    return shares, mail, rows
 
 
 def take(rows: Rows, images: np.ndarray) -> Any:
@@ -138,9 +137,11 @@ def take(rows: Rows, images: np.ndarray) -> Any:
     return rows.take(images)
 
 
-def _read(piece: Piece, read: Read) -> tuple[object, list[_Brief] | InputError | None]:
-    if not isinstance(shards := read(piece), list):
-        return None, shards
+def _read(piece: Piece, read: Read) -> tuple[list[Shard], list[_Brief] | str]:
+    try:
+        shards = read(piece)
+    except NoRows as why:
+        return [], str(why)
     return shards, [_brief(piece.file, shard) for shard in shards]
 
 

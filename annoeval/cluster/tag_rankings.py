@@ -113,7 +113,7 @@ def _rank_cells(jobs: Jobs, parts: Parts, metric: TagMetric) -> np.ndarray:
     value = np.sum(jobs.ask(_share, blocks, above, relevant=relevant, metric=metric), axis=0)
     if metric.kind == "AUC":
         found, listed = sizes.sum(axis=0)
-        value = roc_area(value, relevant, found, listed, sum(cells))
+        value = roc_area(value, relevant, found, listed, np.sum(cells, axis=0))
     return apply_empty(metric, value, relevant)
 
 

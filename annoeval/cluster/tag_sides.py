@@ -10,14 +10,12 @@ import numpy as np
 from annoeval.cluster.jobs import Jobs, Parts
 from annoeval.cluster.pieces import Piece, pieces_of
 from annoeval.cluster.sides import Mail, Shard, Share, Side, read_pieces, side_of, take
-from annoeval.errors import InputError
 from annoeval.io import tags as reading
 from annoeval.io.choices import Choices
 from annoeval.io.files import same_source
 from annoeval.io.gather import check_two_sides
 from annoeval.io.matrix_files import array_files, from_arrays, read_arrays
 from annoeval.io.read import Reader
-from annoeval.io.table import Table
 from annoeval.io.tag_columns import SCHEMAS, part_of
 from annoeval.io.tag_doubts import check_number_fields, check_split
 from annoeval.io.tag_lists import TagRows, numbered
@@ -27,6 +25,7 @@ from annoeval.records import Ids, TagLists, TagMatrix, Tags, is_bare
 
 _HEAD = 1000  # The checks on a whole matrix read no more rows than this.
 
+Tag = str | int
 # Where a tag first stands: its image, its rank there, its shard and its position in that.
 First = tuple[int, float, int, int]
 
@@ -102,9 +101,7 @@ def _read(
     return [TagSide(side_of(jobs, record), record) for record in records]
 
 
-def _read_piece(
-    piece: Piece, roles: tuple[str, ...], choices: Choices
-) -> list[Shard] | InputError | None:
+def _read_piece(piece: Piece, roles: tuple[str, ...], choices: Choices) -> list[Shard]:
     schemas = [SCHEMAS[role] for role in roles]
     if isinstance(piece.path, Path) and array_files(piece.path):
         if len(roles) > 1:
@@ -113,8 +110,6 @@ def _read_piece(
         matrix = from_arrays(arrays, piece.source, roles[0], False, piece.pick)
         return [Shard(reading.as_read(matrix, piece.source))]
     table = piece.table(Reader(schemas[0], choices))
-    if not isinstance(table, Table):
-        return table
     if len(roles) > 1 and not table.header:
         raise reading.no_truth(piece.source)
     parts = [part_of(table, schema, choices, piece.span is None) for schema in schemas]
@@ -123,7 +118,7 @@ def _read_piece(
 
 def _shared(rows: TagRows) -> TagRows:
     """With one object for each tag, which a pickle then holds only once."""
-    known: dict[Any, Any] = {}
+    known: dict[Tag, Tag] = {}
     return replace(rows, tags=list(map(known.setdefault, rows.tags, rows.tags)))
 
 
@@ -143,18 +138,16 @@ def _outline(side: Side) -> Tags:
     return replace(reading.finished([whole], images.source), notes=images.notes)
 
 
-def _tags_in_order(side: Side) -> list[Any]:
+def _tags_in_order(side: Side) -> list[Tag]:
     """By their first place in one process's record, on which `ties=first` depends."""
-    shards = range(len(side.shards))
-    firsts: dict[Any, First] = {}
-    for found in side.jobs.each(
-        side.jobs.map(_firsts, side.shards, side.numbers, shards, at=side.at)
-    ):
+    firsts: dict[Tag, First] = {}
+    told = side.jobs.map(_firsts, side.shards, side.numbers, range(len(side.shards)), at=side.at)
+    for found in side.jobs.each(told):
         firsts |= {tag: min(first, firsts.get(tag, first)) for tag, first in found.items()}
     return sorted(firsts, key=firsts.__getitem__)
 
 
-def _firsts(shards: list[Shard], numbers: np.ndarray, shard: int, at: int) -> dict[Any, First]:
+def _firsts(shards: list[Shard], numbers: np.ndarray, shard: int, at: int) -> dict[Tag, First]:
     rows = shards[at].rows
     assert isinstance(rows, TagRows)
     images = numbers[row_numbers(rows.offsets)]

@@ -12,7 +12,7 @@ from annoeval.backports import Unpack
 from annoeval.cluster.jobs import Jobs, Parts, Scheduler, connect
 from annoeval.cluster.output import Columns, write_parts
 from annoeval.cluster.pieces import as_paths
-from annoeval.cluster.sides import owners_in_order, paired
+from annoeval.cluster.sides import divide, paired
 from annoeval.cluster.tag_doubts import doubted
 from annoeval.cluster.tag_rankings import Values, rank_across
 from annoeval.cluster.tag_sides import read_sides
@@ -176,13 +176,13 @@ def _evaluate(
     task = Task.of(ours.outline, theirs.outline, missing, options)
     ours, theirs = ours.named(task.predicted), theirs.named(task.truth)
     light = replace(task, predicted=ours.one_image, truth=theirs.one_image)
-    owners, count = owners_in_order(ours.side, theirs.side, count)
-    truths, true_notes = theirs.finished(*theirs.side.divided(owners, count))
+    true_shares, true_mail = divide(ours.side, theirs.side, count)
+    truths, true_notes = theirs.finished(true_shares, true_mail)
     labelled = np.zeros(0, np.int64)
     if task.only_labelled:
         labelled = np.flatnonzero(np.concatenate(jobs.ask(_label_counts, truths, task=light)))
     positions, matched = match_rows(ours.side.images, task, labelled)
-    shares, mail, rows = paired(ours.side, positions, owners, count)
+    shares, mail, rows = paired(ours.side, positions, true_shares)
     scores, own_notes = ours.finished(shares, mail)
     made, told = jobs.map_and_ask(
         _pair, scores, truths, rows, doing="pairing", task=light, tags=options.get("tags")

@@ -1,14 +1,15 @@
 """A caption's tokens can depend on the captions around it, and those may lie in other parts."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import filterfalse, groupby, islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from annoeval.captions.settings import Settings
 from annoeval.cluster.jobs import Spread
+from annoeval.records import Captions
 from annoeval.text.scanner import BLOCK
 from annoeval.text.tokens import Tokens
 
@@ -43,19 +44,33 @@ class Context(NamedTuple):
         return Tokens(tokens.words, tokens.ids[own[0] : own[-1]], own - own[0])
 
 
-def contexts_of(texts: Spread, edges: Sequence[Edge], settings: Settings) -> list[Context]:
-    found, after, starts = [], list[str](), texts.starts
-    open_tags = np.array([edge.open_tag for edge in edges])
-    for part in reversed(range(len(edges))):
-        # One process scans in blocks, and an open tag reaches no further than its own.
-        start, stop = starts[part : part + 2].tolist()
-        first, last = start - start % BLOCK, stop + -stop % BLOCK
-        if open_tags[(starts[:-1] < last) & (starts[1:] > first)].any():
-            found.append(Context(texts[first:start], texts[stop : last + BLOCK]))
-        else:
-            found.append(Context([], after))
-        after = _head(edges[part].head + after, settings)
-    return found[::-1]
+@dataclass(frozen=True)
+class Texts(Spread):
+    """One side's captions across the parts."""
+
+    edges: list[Edge]
+    source: str
+    notes: tuple[str, ...]
+
+    @property
+    def outline(self) -> Captions:
+        """For the checks that read a sample of a record's texts."""
+        texts = cast(list[str], self)
+        return Captions(source=self.source, ids=[], offsets=self.starts[:1], texts=texts)
+
+    def contexts(self, settings: Settings) -> list[Context]:
+        found, after, starts = [], list[str](), self.starts
+        open_tags = np.array([edge.open_tag for edge in self.edges])
+        for part in reversed(range(len(self.edges))):
+            # One process scans in blocks, and an open tag reaches no further than its own.
+            start, stop = starts[part : part + 2].tolist()
+            first, last = start - start % BLOCK, stop + -stop % BLOCK
+            if open_tags[(starts[:-1] < last) & (starts[1:] > first)].any():
+                found.append(Context(self[first:start], self[stop : last + BLOCK]))
+            else:
+                found.append(Context([], after))
+            after = _head(self.edges[part].head + after, settings)
+        return found[::-1]
 
 
 def _head(texts: list[str], settings: Settings) -> list[str]:

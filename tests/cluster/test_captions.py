@@ -3,13 +3,14 @@
 import json
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import annoeval
 from annoeval import InputError, cluster
 from annoeval.captions.idf import build_idf
-from annoeval.cluster import pieces, texts
+from annoeval.cluster import frequencies, pieces, texts
 from annoeval.io import json_text
 from annoeval.io.captions import REFERENCES
 from annoeval.io.choices import DEFAULTS
@@ -243,6 +244,20 @@ def test_refusals(shards, monkeypatch):
     later = [row | {"prediction": "b"} for row in predictions[20:]]
     with pytest.raises(InputError, match="differ in their fields"):
         cluster.score_captions(shards("p", predictions[:20] + later), references)
+
+
+def test_a_metric_that_reads_skipped_images_is_refused():
+    metric = annoeval.mean_metric("weighted", _weighted)
+    metric.reads_skipped = True
+    with pytest.raises(InputError, match="depends on all images"):
+        cluster.score_captions(*corpus(), [metric], missing="skip")
+
+
+def test_hashes_that_differ_in_one_sum_are_counted_apart():
+    hashes = np.array([[1, 2, 3], [9, 2, 3], [1, 2, 9], [1, 34, 3], [1, 2, 3]], np.uint32)
+    question = frequencies._Question(0, hashes, np.array([1, 2, 3, 1, 4], np.uint8))
+    [(_, (frequent, totals))] = frequencies._answer([question])
+    assert (frequent.tolist(), totals.tolist()) == ([0, 1, 2, 4], [5, 2, 3, 5])
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".json"])

@@ -55,6 +55,18 @@ def test_a_client_without_its_credentials_is_refused(client, credentials, caplog
     assert "TLS handshake failed" in caplog.text
 
 
+@pytest.mark.parametrize(("senders", "count"), [(1, 3), (5, 2), (34, 34)])
+def test_a_shuffle_keeps_the_senders_order(client, senders, count):
+    """Above 32 parts, Dask's shuffle takes two stages. Destination 1 is sent nothing."""
+
+    def send(sender):
+        return [(to, (sender, to)) for to in range(count) if to != 1]
+
+    work = jobs.Jobs(client)
+    found = list(work.each(work.shuffle(send, range(senders), to=count)))
+    assert found == [[(at, to) for at in range(senders) if to != 1] for to in range(count)]
+
+
 def test_a_metric_from_the_callers_script(client, same):
     words = annoeval.mean_metric("words", lambda batch: [len(p.split()) for p in batch.predictions])
     found = cluster.score_captions(*corpus(), [words], scheduler=client, parts=1)
