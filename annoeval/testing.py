@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec
 
 from annoeval.errors import InputError
 from annoeval.parity import audit, check
 from annoeval.parity.expectations import TOLERANCE, Expectation
+from annoeval.parity.runner import Scorer
+from annoeval.report.tasks import renamed
 from annoeval.result import Result
 from annoeval.sources import FilePath
 
@@ -22,6 +23,7 @@ def assert_scores(
     expect: Mapping[str, float] | None = None,
     *,
     minimum: Mapping[str, float] | None = None,
+    maximum: Mapping[str, float] | None = None,
     tolerance: float = TOLERANCE,
     signature: str | None = None,
 ) -> None:
@@ -33,6 +35,7 @@ def assert_scores(
         result: A result for captions or for tags.
         expect: Scores by name, which the result must match within `tolerance`.
         minimum: Lower bounds by name. No tolerance applies to them.
+        maximum: Upper bounds by name, for scores such as CHAIR where the lowest wins.
         tolerance: How far a score may lie from its expected value, in either direction.
         signature: The signature that the result must have. It pins the data and the settings.
 
@@ -46,12 +49,11 @@ def assert_scores(
         >>> result = annoeval.score_captions(*files, "BLEU-4,CIDEr")
         >>> assert_scores(result, {"CIDEr": 1.6926}, minimum={"BLEU-4": 0.3})
     """
-    expected = Expectation(expect or {}, minimum or {}, tolerance, signature)
+    expected = Expectation(expect or {}, minimum or {}, maximum or {}, tolerance, signature)
     if not expected.names:
-        raise InputError("this checks no score: give expect or minimum")
-    scores = {name: result[name] for name in expected.names}
-    reasons = {name: result.undefined.get(result.key_of(name), "") for name in scores}
-    _fail(expected.failures(replace(result, scores=scores, undefined=reasons)))
+        raise InputError("this checks no score: give expect, minimum or maximum")
+    ours = {name: result.key_of(name) for name in expected.names}
+    _fail(expected.failures(renamed(result, ours)))
 
 
 def assert_check_file(
@@ -83,7 +85,7 @@ def _like(
 
 
 @_like(audit)
-def assert_agrees(scorer: Any, *data: Any, **options: Any) -> None:
+def assert_agrees(scorer: Scorer, *data: Any, **options: Any) -> None:
     """Assert that another scorer gives annoeval's scores, on edge cases and on your data.
 
     A score that could not be compared gives a warning.

@@ -10,7 +10,13 @@ import numpy as np
 from annoeval.errors import InputError, option, some
 from annoeval.io import gather
 from annoeval.io.caption_cells import PREDICTION, REFERENCE, predictions_in, texts_in
-from annoeval.io.caption_doubts import check_rivals, check_unjoined, is_uniform, refuse_uniform
+from annoeval.io.caption_doubts import (
+    are_bracketed,
+    check_rivals,
+    check_unjoined,
+    is_uniform,
+    refuse_uniform,
+)
 from annoeval.io.cells import ids_in
 from annoeval.io.choices import DEFAULTS, NO_SEPARATOR, Choices
 from annoeval.io.files import same_source
@@ -25,6 +31,7 @@ from annoeval.store.memory import paused_gc
 
 PREDICTIONS = Schema("captions", "predictions", "layout", (PREDICTION,), (REFERENCE,))
 REFERENCES = Schema("captions", "references", "reference-layout", (REFERENCE,), (PREDICTION,))
+_SLICE = 2**12
 
 
 def read_predictions(source: Any, choices: Choices = DEFAULTS) -> Captions:
@@ -45,8 +52,11 @@ def read_pair(
         predicted, expected = read_sides(predictions, choices, PREDICTIONS, REFERENCES)
         return predicted, expected
     predicted = read_predictions(predictions, choices)
+    is_one_table = same_source(predictions, references)
+    if is_one_table:
+        choices = choices.beside(predicted.reading)
     expected = read_references(references, choices)
-    if same_source(predictions, references):
+    if is_one_table:
         gather.check_two_sides(predicted, expected, "reference")
     return predicted, expected
 
@@ -94,17 +104,19 @@ def sides_in(
     table: Table, schemas: Sequence[Schema], choices: Choices, merge: bool
 ) -> list[Captions]:
     """For each schema, the table's images or, unless `merge`, its rows."""
-    sides = [Columns(table, schema, choices) for schema in schemas]
-    for columns in sides:
-        role = columns.schema.roles[0]
-        if columns is not sides[0] and (table.is_bare or not columns.claim(role)):
-            raise _no_references(table.source, sides[0].unknown())
-        if not columns[role.name]:
+    sides: list[Columns] = []
+    for schema in schemas:
+        role = schema.roles[0]
+        if not sides:
+            columns = Columns(table, schema, choices)
             columns.require(role, f"{role.name}s")
-        if columns is not sides[0] and columns[role.name] == sides[0]["prediction"]:
-            raise _no_references(table.source, sides[0].unknown())
+        else:
+            columns = Columns(table, schema, choices.beside(sides[0].reading()))
+            if table.is_bare or columns.claim(role) in ([], sides[0]["prediction"]):
+                raise _no_references(table.source, sides[0].unknown())
         columns.claim_ids()
         check_rivals(columns, role)
+        sides.append(columns)
     found = []
     for columns in sides:
         predicts = columns.schema is PREDICTIONS
@@ -138,6 +150,8 @@ def _reference_rows(columns: Columns) -> Captions:
     texts, offsets = texts_in(columns.table, columns["reference"], REFERENCE)
     separator = columns.choices.separator
     if separator and separator != NO_SEPARATOR:
+        if are_bracketed(texts):
+            texts = [text.strip()[1:-1] for text in texts]
         parts = [text.split(separator) for text in texts]
         texts, offsets = list(chain(*parts)), offsets_of(parts)[offsets]
     rows = Captions(**gather.row_ids(columns, separator), texts=texts, offsets=offsets)
@@ -157,6 +171,8 @@ def combined(
     adds = schema is REFERENCES
     if adds and not paired and all(part.positional for part in parts):
         length = max(map(_used_lines, parts))
+        if len(parts) == 1 and length == len(parts[0]):
+            return replace(parts[0], source=source)
         if any(len(part) < length for part in parts):
             sizes = ", ".join(f"{part.source} has {len(part):,}" for part in parts)
             raise InputError(f"files without ids need one line for each image, but {sizes}")
@@ -175,6 +191,16 @@ def _used_lines(part: Captions) -> int:
     return count
 
 
+def _extremes(texts: Sequence[str]) -> tuple[int, bool]:
+    """The greatest length, and whether any is blank. In slices, which packed texts unpack once."""
+    lengths, has_spaces = {1}, False
+    for start in range(0, len(texts), _SLICE):
+        part = texts[start : start + _SLICE]
+        lengths.update(map(len, part))
+        has_spaces = has_spaces or any(map(str.isspace, part))
+    return max(lengths), has_spaces or 0 in lengths
+
+
 def checked(captions: Captions, schema: Schema, choices: Choices = DEFAULTS) -> Captions:
     """Drop blank references, and hold every image to its count and the limits."""
 
@@ -187,7 +213,8 @@ def checked(captions: Captions, schema: Schema, choices: Choices = DEFAULTS) -> 
     texts = captions.texts
     if not len(captions):
         raise InputError(f"{captions.source} holds no captions")
-    if max(map(len, texts), default=0) > CAPTION_CHARACTERS:
+    longest, has_blanks = _extremes(texts)
+    if longest > CAPTION_CHARACTERS:
         long = offsets_from(np.array([len(text) > CAPTION_CHARACTERS for text in texts]))
         problem = f"a caption is over the limit of {CAPTION_CHARACTERS:,} characters"
         refuse(np.diff(long[captions.offsets]), problem)
@@ -206,7 +233,7 @@ def checked(captions: Captions, schema: Schema, choices: Choices = DEFAULTS) -> 
     if schema is PREDICTIONS:
         refuse(np.diff(captions.offsets) != 1, "expected one predicted caption")
         return captions
-    if not all(texts) or any(map(str.isspace, texts)):
+    if has_blanks:
         kept = [bool(text.strip()) for text in texts]
         offsets = offsets_from(np.array(kept, np.int64))[captions.offsets]
         captions = replace(captions, texts=list(compress(texts, kept)), offsets=offsets)
