@@ -15,28 +15,19 @@ from annoeval.captions.registry import Metrics
 from annoeval.captions.scorer import corpus_of, in_order
 from annoeval.captions.sentences import References as ReferenceTokens
 from annoeval.captions.settings import Settings
+from annoeval.cluster import sides
 from annoeval.cluster.frequencies import frequency_tables
 from annoeval.cluster.jobs import Jobs, Parts, Scheduler, connect
 from annoeval.cluster.output import Columns, write_parts
 from annoeval.cluster.pieces import Piece, as_paths, pieces_of
-from annoeval.cluster.sides import (
-    Mail,
-    Shard,
-    Share,
-    Side,
-    divide,
-    paired,
-    read_pieces,
-    side_of,
-)
+from annoeval.cluster.sides import Mail, Shard, Share, Side
 from annoeval.cluster.texts import Context, Edge, Texts
 from annoeval.errors import InputError, option_name
 from annoeval.io import captions as reading
 from annoeval.io.caption_doubts import is_uniform, refuse_uniform
 from annoeval.io.captions import PREDICTIONS, REFERENCES
 from annoeval.io.choices import Choices
-from annoeval.io.files import same_source
-from annoeval.io.gather import announced, check_two_sides
+from annoeval.io.gather import announced
 from annoeval.io.ids import match_ids
 from annoeval.io.read import Reader
 from annoeval.io.write import check_output
@@ -118,7 +109,7 @@ def score_captions(
     if per_image:
         check_output(per_image, [predictions, references, options.get("idf")])
     with connect(scheduler) as jobs:
-        ours, theirs = _read(jobs, as_paths(predictions), as_paths(references), settings)
+        ours, theirs = _read(jobs, predictions, references, settings)
         pairs, predicted, expected = _pair(ours, theirs, settings, missing, parts)
         split, count = theirs.images.split, len(predicted)
         del ours, theirs  # Workers forget what the driver no longer refers to.
@@ -145,31 +136,27 @@ def score_captions(
 
 
 def _read(jobs: Jobs, predictions: object, references: object, settings: Settings) -> list[Side]:
-    read = partial(_read_sides, jobs, settings.choices)
-    if references is None and settings.needs_references:
-        return read(predictions, "prediction", "reference")
-    (ours,) = read(predictions, "prediction")
-    if references is None:  # The predicted images stand in for them.
+    read = partial(_read_sides, jobs)
+    if references is None and not settings.needs_references:  # The predicted images stand in.
+        (ours,) = read(as_paths(predictions), settings.choices, "prediction")
         return [ours, replace(ours, images=replace(ours.images, notes=()))]
-    (theirs,) = read(references, "reference")
-    if theirs.images.positional and len(set(theirs.files)) > 1:
+    ours, theirs = sides.read_pair(read, predictions, references, "reference", settings.choices)
+    if references is not None and theirs.images.positional and len(set(theirs.files)) > 1:
         raise InputError(
             f"{theirs.images.source}: a cluster cannot pair several files of references without "
             f"ids. Give them ids, or leave out {option_name('scheduler')}"
         )
-    if same_source(predictions, references):
-        check_two_sides(ours.images, theirs.images, "reference")
     return [ours, theirs]
 
 
-def _read_sides(jobs: Jobs, choices: Choices, source: object, *roles: str) -> list[Side]:
+def _read_sides(jobs: Jobs, source: object, choices: Choices, *roles: str) -> list[Side]:
     schemas = [_SCHEMAS[role] for role in roles]
     reader = Reader(schemas[0], choices)
     if pieces := pieces_of(jobs, source, reader):
         read = partial(_read_piece, roles=roles, choices=choices)
-        return read_pieces(jobs, pieces, read, reader.name(source))
+        return sides.read_pieces(jobs, pieces, read, reader.name(source))
     with unheard():
-        return [side_of(jobs, side) for side in reading.read_sides(source, choices, *schemas)]
+        return [sides.side_of(jobs, side) for side in reading.read_sides(source, choices, *schemas)]
 
 
 def _read_piece(piece: Piece, roles: tuple[str, ...], choices: Choices) -> list[Shard]:
@@ -177,8 +164,8 @@ def _read_piece(piece: Piece, roles: tuple[str, ...], choices: Choices) -> list[
     table = piece.table(Reader(schemas[0], choices))
     if reading.asks_questions(table, schemas[0], choices):
         raise InputError(f"{piece.source}: a cluster cannot pair answers through a question file")
-    sides = reading.sides_in(table, schemas, choices, merge=piece.span is None)
-    return [Shard(rows, schema is REFERENCES) for rows, schema in zip(sides, schemas, strict=True)]
+    found = reading.sides_in(table, schemas, choices, merge=piece.span is None)
+    return [Shard(rows, schema is REFERENCES) for rows, schema in zip(found, schemas, strict=True)]
 
 
 def _pair(
@@ -186,7 +173,7 @@ def _pair(
 ) -> tuple[Parts, Texts, Texts]:
     """Pairs in the references' order, and each side's texts in them."""
     jobs, predicted = ours.jobs, announced(ours.images, captions=len(ours.images))
-    shares, mail = divide(ours, theirs, count)
+    shares, mail = sides.divide(ours, theirs, count)
     if theirs.shards is ours.shards and theirs.at == ours.at:  # No references were given.
         references = jobs.map(_without_texts, shares, mail)
     else:
@@ -197,14 +184,14 @@ def _pair(
         if len(expected) > 1 and all(other == first for other in others):
             refuse_uniform(expected, first[0], settings.choices)
     match = match_ids(predicted, theirs.images, missing)
-    predictions = paired(ours, match.positions, shares)
+    predictions = sides.paired(ours, match.positions, shares)
     pairs, edges = jobs.map_and_ask(
         _align, *predictions, references, doing="pairing", missing=missing, settings=settings
     )
-    pairs = [pair for pair, sides in zip(pairs, edges, strict=True) if sides[0].size]
+    pairs = [pair for pair, both in zip(pairs, edges, strict=True) if both[0].size]
 
     def texts(side: int, images: Ids, *notes: str) -> Texts:
-        own = [sides[side] for sides in edges if sides[0].size]
+        own = [both[side] for both in edges if both[0].size]
         sizes, fetch = [edge.size for edge in own], partial(_texts_at, side=side)
         return Texts(jobs, pairs, sizes, fetch, own, images.source, (*images.notes, *notes))
 

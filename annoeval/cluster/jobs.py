@@ -164,11 +164,14 @@ def connect(scheduler: Scheduler) -> Iterator[Jobs]:
     needed = ["distributed", "cryptography"] if scheduler == "local" else ["distributed"]
     if not all(map(find_spec, needed)):
         raise InputError("a cluster needs: `pip install 'dask[distributed]' cryptography`")
+    from dask import config
     from distributed import Client, KilledWorker
 
     from annoeval.cluster.local import local_cluster
 
     with ExitStack() as stack:
+        # Tasks carry the ids of their images, which Dask would warn of.
+        stack.enter_context(config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
         if scheduler == "local":
             scheduler = stack.enter_context(local_cluster(cores()))
         if not isinstance(scheduler, Client):

@@ -7,14 +7,16 @@ one process does, and tells each row which part it goes to.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from annoeval.cluster.jobs import Jobs, Parts, members_of
-from annoeval.cluster.pieces import NoRows, Piece
+from annoeval.cluster.pieces import NoRows, Piece, as_paths
 from annoeval.errors import InputError, option
 from annoeval.io import gather, tag_matrices
+from annoeval.io.choices import Choices
+from annoeval.io.files import same_source
 from annoeval.ragged import offsets_of
 from annoeval.records import Annotations, Ids, TagMatrix
 
@@ -82,6 +84,26 @@ class Side:
     def _share(self, numbers: np.ndarray) -> Share:
         found = self.images.images_at(numbers)
         return Share(numbers, {"ids": found["ids"], "aliases": found["aliases"]}, self.example)
+
+
+S = TypeVar("S", bound=Side)
+
+
+def read_pair(
+    read: Callable[..., list[S]], predictions: object, expected: object, role: str, choices: Choices
+) -> tuple[S, S]:
+    """`read` takes a source, the choices and the roles to find there. `role` is `expected`'s."""
+    predictions, expected = as_paths(predictions), as_paths(expected)
+    is_one_table = expected is None or same_source(predictions, expected)
+    if expected is None:
+        ours, theirs = read(predictions, choices, "prediction", role)
+    else:
+        (ours,) = read(predictions, choices, "prediction")
+        beside = choices.beside(ours.images.reading) if is_one_table else choices
+        (theirs,) = read(expected, beside, role)
+    if is_one_table:
+        gather.check_two_sides(ours.images, theirs.images, role)
+    return ours, theirs
 
 
 def read_pieces(jobs: Jobs, pieces: list[Piece], read: Read, source: str) -> list[Side]:
@@ -179,7 +201,7 @@ def _file_ids(briefs: list[_Brief]) -> Annotations:
     if ids.reading is None:
         return ids
     readings = [brief.ids.reading for brief in briefs if brief.ids.reading]
-    forms = {repr(reading._replace(unused=())) for reading in readings}
+    forms = {repr(reading._replace(unused=(), sought={})) for reading in readings}
     if len(forms) > 1 or len({brief.example.adds for brief in briefs}) > 1:
         raise InputError(
             f"{ids.source}: its rows differ in their fields, or in what separates tags. Make them "
@@ -211,7 +233,7 @@ def _send(
     rows, adds = shards[at]
     images = numbers.tolist()
     ids = images if rows.positional else rows.ids
-    rows = replace(rows, ids=ids, aliases=[images], notes=(), questions={}, reading=None)
+    rows = replace(rows, ids=ids, aliases=[images], notes=(), questions={})
     for part, chosen in enumerate(members_of(owners, count)):
         if len(chosen):
             yield part, (file, Shard(take(rows, chosen), adds))

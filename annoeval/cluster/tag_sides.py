@@ -9,11 +9,9 @@ import numpy as np
 
 from annoeval.cluster.jobs import Jobs, Parts
 from annoeval.cluster.pieces import Piece, pieces_of
-from annoeval.cluster.sides import Mail, Shard, Share, Side, read_pieces, side_of, take
+from annoeval.cluster.sides import Mail, Shard, Share, Side, read_pair, read_pieces, side_of, take
 from annoeval.io import tags as reading
 from annoeval.io.choices import Choices
-from annoeval.io.files import same_source
-from annoeval.io.gather import check_two_sides
 from annoeval.io.matrix_files import array_files, from_arrays, read_arrays
 from annoeval.io.read import Reader
 from annoeval.io.tag_columns import SCHEMAS, part_of
@@ -30,9 +28,8 @@ Tag = str | int
 First = tuple[int, float, int, int]
 
 
-@dataclass(frozen=True)
-class TagSide:
-    side: Side
+@dataclass(frozen=True, eq=False)
+class TagSide(Side):
     outline: Tags  # It has all ids and the vocabulary, but of a matrix only the first rows.
 
     @property
@@ -44,19 +41,19 @@ class TagSide:
     @property
     def has_lone_tags(self) -> bool:
         """Each image has one row, and the first of them holds one tag that nothing split."""
-        first, reading = self.side.example.rows, self.outline.reading
+        first, reading = self.example.rows, self.outline.reading
         if not isinstance(first, TagRows) or not reading or reading.separator:
             return False
-        rows = sum(map(len, self.side.numbers))
+        rows = sum(map(len, self.numbers))
         return first.scores is None and len(first.tags) == 1 and rows == len(self.outline)
 
     def named(self, outline: Tags) -> "TagSide":
         """Once a matrix's rows and columns have their names."""
-        return TagSide(replace(self.side, images=Ids(**outline.as_ids())), outline)
+        return replace(self, images=Ids(**outline.as_ids()), outline=outline)
 
     def finished(self, shares: list[Share], mail: Parts) -> tuple[Parts, tuple[str, ...]]:
         """Each part's record, and the side's notes."""
-        jobs, example, last = self.side.jobs, self.side.example.rows, None
+        jobs, example, last = self.jobs, self.example.rows, None
         if isinstance(example, TagRows) and example.ranked:
             tied, ranks = zip(*jobs.ask(_ties, shares, mail), strict=True)
             last = max(ranks) if any(tied) else None
@@ -71,13 +68,8 @@ def read_sides(
     jobs: Jobs, predictions: object, truth: object, transpose: bool, choices: Choices
 ) -> tuple[TagSide, TagSide]:
     """As `io.tags.read_tag_pair`."""
-    if truth is None:
-        ours, theirs = _read(jobs, predictions, ("prediction", "truth"), False, choices)
-    else:
-        (ours,) = _read(jobs, predictions, ("prediction",), transpose, choices)
-        (theirs,) = _read(jobs, truth, ("truth",), False, choices)
-    if truth is None or same_source(predictions, truth):
-        check_two_sides(ours.outline, theirs.outline, "truth")
+    read = partial(_read, jobs, transpose)
+    ours, theirs = read_pair(read, predictions, truth, "truth", choices)
     check_number_fields(ours.outline, theirs.outline, choices)
     if not choices.separator:
         lone = [side.outline for side in (ours, theirs) if side.has_lone_tags]
@@ -86,19 +78,19 @@ def read_sides(
 
 
 def _read(
-    jobs: Jobs, source: object, roles: tuple[str, ...], transpose: bool, choices: Choices
+    jobs: Jobs, transpose: bool, source: object, choices: Choices, *roles: str
 ) -> list[TagSide]:
     reader = Reader(SCHEMAS[roles[0]], choices)
-    pieces = [] if transpose else pieces_of(jobs, source, reader)
-    if pieces:
+    transpose = transpose and roles == ("prediction",)
+    if not transpose and (pieces := pieces_of(jobs, source, reader)):
         read = partial(_read_piece, roles=roles, choices=choices)
         sides = read_pieces(jobs, pieces, read, reader.name(source))
-        return [TagSide(side, _outline(side)) for side in sides]
+        return [TagSide(**vars(side), outline=_outline(side)) for side in sides]
     if len(roles) > 1:
         records = [*reading.read_tag_pair(source, None, choices=choices)]
     else:
         records = [reading.read_tags(source, roles[0], transpose, choices)]
-    return [TagSide(side_of(jobs, record), record) for record in records]
+    return [TagSide(**vars(side_of(jobs, record)), outline=record) for record in records]
 
 
 def _read_piece(piece: Piece, roles: tuple[str, ...], choices: Choices) -> list[Shard]:
@@ -112,7 +104,9 @@ def _read_piece(piece: Piece, roles: tuple[str, ...], choices: Choices) -> list[
     table = piece.table(Reader(schemas[0], choices))
     if len(roles) > 1 and not table.header:
         raise reading.no_truth(piece.source)
-    parts = [part_of(table, schema, choices, piece.span is None) for schema in schemas]
+    parts = [part_of(table, schemas[0], choices, piece.span is None)]
+    beside = choices.beside(parts[0].reading)
+    parts += [part_of(table, schema, beside, piece.span is None) for schema in schemas[1:]]
     return [Shard(_shared(p), p.adds) if isinstance(p, TagRows) else Shard(p) for p in parts]
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from annoeval.backports import Unpack
 from annoeval.cluster.jobs import Jobs, Parts, Scheduler, connect
 from annoeval.cluster.output import Columns, write_parts
-from annoeval.cluster.pieces import as_paths
 from annoeval.cluster.sides import divide, paired
 from annoeval.cluster.tag_doubts import doubted
 from annoeval.cluster.tag_rankings import Values, rank_across
@@ -138,8 +137,7 @@ def score_tags(
         check_output(per_image, [predictions, truth, *option_files(options).values()])
     options = read_options(options)
     with connect(scheduler) as jobs:
-        sources = as_paths(predictions), as_paths(truth)
-        whole, evaluations = _evaluate(jobs, *sources, missing, parts, options)
+        whole, evaluations = _evaluate(jobs, predictions, truth, missing, parts, options)
         wanted = find_metrics(whole, names)
         shown = {str(metric): whole.resolve(metric) for metric in wanted if metric.per == "image"}
         if per_image and not shown:
@@ -176,13 +174,13 @@ def _evaluate(
     task = Task.of(ours.outline, theirs.outline, missing, options)
     ours, theirs = ours.named(task.predicted), theirs.named(task.truth)
     light = replace(task, predicted=ours.one_image, truth=theirs.one_image)
-    true_shares, true_mail = divide(ours.side, theirs.side, count)
+    true_shares, true_mail = divide(ours, theirs, count)
     truths, true_notes = theirs.finished(true_shares, true_mail)
     labelled = np.zeros(0, np.int64)
     if task.only_labelled:
         labelled = np.flatnonzero(np.concatenate(jobs.ask(_label_counts, truths, task=light)))
-    positions, matched = match_rows(ours.side.images, task, labelled)
-    shares, mail, rows = paired(ours.side, positions, true_shares)
+    positions, matched = match_rows(ours.images, task, labelled)
+    shares, mail, rows = paired(ours, positions, true_shares)
     scores, own_notes = ours.finished(shares, mail)
     made, told = jobs.map_and_ask(
         _pair, scores, truths, rows, doing="pairing", task=light, tags=options.get("tags")

@@ -223,6 +223,14 @@ def test_reading_options(agree, shards, tmp_path):
     agree(tmp_path / "p.txt", tmp_path / "r.txt")
 
 
+def test_a_named_field_that_only_some_pieces_have(agree, shards, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 100)
+    monkeypatch.setattr(json_text, "LARGE", 100)
+    predictions, references = corpus(8)
+    predictions[-1]["remark"] = "a second try"
+    agree(shards("p", predictions), references, fields={"skip": "remark"})
+
+
 def test_an_empty_shard(agree, shards):
     predictions, references = map(shards, "pr", corpus(), (2, 2))
     (predictions / "2.json").write_text("[]")

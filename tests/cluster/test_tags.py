@@ -232,6 +232,13 @@ def test_one_table_with_both_sides(same, shards):
     same(cluster.score_tags(both, parts=2), annoeval.score_tags(both))
 
 
+@pytest.mark.parametrize("twice", [False, True])
+def test_the_predictions_field_is_no_rival_of_the_truths(same, shards, twice):
+    rows = [{"image_id": i, "tags": TAGS[i:][:3], "gt": TAGS[i % 5 :][:2]} for i in range(9)]
+    inputs = [shards("both", rows, 3)] * (1 + twice)
+    same(cluster.score_tags(*inputs, parts=2), annoeval.score_tags(*inputs))
+
+
 def test_spaces_that_the_other_side_shows_to_join_tags(tmp_path):
     (predicted := tmp_path / "p.csv").write_text("id,label\na,clear road\nb,haze\n")
     (truth := tmp_path / "t.csv").write_text("id,label\na,clear\na,road\nb,haze\n")
