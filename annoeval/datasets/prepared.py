@@ -1,11 +1,12 @@
 """A prepared split on disk: an uncompressed zip, with a JSON or .npy member for each column.
 
-Each load computes the fingerprint anew, and holds it to the card's if there is one. Reading needs
-neither pandas nor pyarrow.
+Each load computes the fingerprint anew, and holds it to the card's if there is one. The seal covers
+all that the fingerprint leaves out. Reading needs neither pandas nor pyarrow.
 """
 
 import hashlib
 import io
+import os
 import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ import msgspec
 import numpy as np
 
 from annoeval.datasets.cards import Card, Measured
-from annoeval.datasets.table import Column, Table, owners_of
+from annoeval.datasets.image_set import Column, Columns, ImageSet, owners_of
 from annoeval.errors import InputError
 from annoeval.store.archives import DAMAGE
 from annoeval.store.files import cache_folder, whole_file
@@ -28,6 +29,7 @@ class Header(msgspec.Struct):
     recipe: str  # the card's revision
     measured: Measured
     unpinned: dict[str, str]  # the SHA-256 seen for each source that has none on record
+    seal: str | None = None  # 0.1.0 wrote none.
 
 
 class Packed(NamedTuple):
@@ -43,7 +45,7 @@ def path_of(card: Card, split: str, content: str) -> Path:
     return folder_of(card) / f"{split}.{content}.zip"
 
 
-def pack(table: Table, recipe: str, unpinned: dict[str, str]) -> Packed:
+def pack(card: Card, split: str, content: str, table: ImageSet, unpinned: dict[str, str]) -> Packed:
     columns: dict[str, Column] = {
         **{f"images/{name}": column for name, column in table.images.items()},
         **{f"items/{name}": column for name, column in table.items.items()},
@@ -52,22 +54,28 @@ def pack(table: Table, recipe: str, unpinned: dict[str, str]) -> Packed:
     }
     members = dict(_encode(name, column) for name, column in columns.items())
     unannotated = int((np.diff(columns["offsets"]) == 0).sum())
-    measured = Measured(
-        annotations=len(table.owners), unannotated=unannotated, fingerprint=fingerprint(members)
-    )
-    return Packed(Header(VERSION, recipe, measured, unpinned), members)
+    fingerprint, seal = _hashes(f"{card.name}/{split}:{content}", members)
+    measured = Measured(len(table.owners), unannotated, fingerprint)
+    return Packed(Header(VERSION, card.revision, measured, unpinned, seal), members)
 
 
-def fingerprint(members: dict[str, bytes]) -> str:
-    """Covers ids, their order, annotations, vocabulary and features, but no other image column."""
-    hashed = hashlib.sha256()
+def _hashes(title: str, members: dict[str, bytes]) -> tuple[str, str]:
+    """The fingerprint and the seal.
+
+    The fingerprint covers ids, their order, annotations, vocabulary and features, and is the same
+    for every good copy of the sources. The seal covers the rest, and which split this is.
+    """
+    fingerprint, seal = hashlib.sha256(), hashlib.sha256(os.fsencode(title))
     for name, data in sorted(members.items()):
-        if not name.startswith("images/") or Path(name).stem in ("image_id", "features"):
-            # NumPy is free to change how it words an array's first line.
-            start = data.index(b"\n", 10) + 1 if name.endswith(".npy") else 0
-            hashed.update(f"{name} {len(data) - start}\n".encode())
-            hashed.update(memoryview(data)[start:])
-    return hashed.hexdigest()[:12]
+        is_fact = name.startswith("images/") and Path(name).stem not in ("image_id", "features")
+        # NumPy is free to change how it words an array's first line.
+        start = data.index(b"\n", 10) + 1 if name.endswith(".npy") else 0
+        seal.update(data[:start])
+        hashed = seal if is_fact else fingerprint
+        hashed.update(f"{name} {len(data) - start}\n".encode())
+        hashed.update(memoryview(data)[start:])
+    seal.update(fingerprint.digest())
+    return fingerprint.hexdigest()[:12], seal.hexdigest()
 
 
 def _encode(name: str, column: Column) -> tuple[str, bytes]:
@@ -82,12 +90,14 @@ def _decode(name: str, data: bytes) -> Any:
     return np.load(io.BytesIO(data)) if name.endswith(".npy") else msgspec.json.decode(data)
 
 
-def unpack(members: dict[str, bytes]) -> Table:
-    parts: dict[str, dict[str, Any]] = {"images": {}, "items": {}, "": {}}
-    for name, data in members.items():
-        parts[name.rpartition("/")[0]][Path(name).stem] = _decode(name, data)
-    owners = owners_of(np.diff(parts[""]["offsets"]))
-    return Table(parts["images"], owners, parts["items"], parts[""]["vocabulary"])
+def columns_in(members: dict[str, bytes], folder: str) -> Columns:
+    names = (name for name in members if name.rpartition("/")[0] == folder)
+    return {Path(name).stem: _decode(name, members[name]) for name in names}
+
+
+def unpack(members: dict[str, bytes]) -> ImageSet:
+    images, items, others = (columns_in(members, folder) for folder in ("images", "items", ""))
+    return ImageSet(images, owners_of(np.diff(others["offsets"])), items, others["vocabulary"])
 
 
 def write(path: Path, packed: Packed) -> None:
@@ -115,18 +125,12 @@ def read(card: Card, split: str, content: str, *, header_only: bool = False) -> 
             if header_only:
                 return Packed(header, {})
             members = {name: zipped.read(name) for name in zipped.namelist()[1:]}
+        fingerprint, seal = _hashes(f"{card.name}/{split}:{content}", members)
+        images = len(_decode("offsets.npy", members["offsets.npy"])) - 1
     except InputError:
         raise
     except _UNREADABLE:
         return None
-    whole = fingerprint(members) == header.measured.fingerprint
-    return Packed(header, members) if whole else None
-
-
-def read_images(card: Card, split: str, content: str) -> dict[str, Any]:
-    """The images' columns without decoding the annotations. Empty if `read` gives None."""
-    packed = read(card, split, content)
-    members = packed.members if packed else {}
-    return {
-        Path(n).stem: _decode(n, data) for n, data in members.items() if n.startswith("images/")
-    }
+    if (fingerprint, images) != (header.measured.fingerprint, card.splits[split].images):
+        return None
+    return Packed(header, members) if header.seal in (seal, None) else None

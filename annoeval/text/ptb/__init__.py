@@ -4,13 +4,12 @@ The toolkit runs a Java program, "the jar", and then drops punctuation from its 
 `whole_tokens` is the first step alone, and `tokenize` is both.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import compress, count
 
-import numpy as np
-
+from annoeval.kernel import Pinned
 from annoeval.text import scanner
-from annoeval.text.automaton import Automaton
 from annoeval.text.ptb.case import lower
 from annoeval.text.ptb.characters import LINE_BREAKS
 from annoeval.text.ptb.dropping import drop_punctuation
@@ -19,9 +18,10 @@ from annoeval.text.ptb.spelling import without_soft_hyphens
 from annoeval.text.tokens import Tokens
 
 _SPELLINGS = {number: rule.spelling for number, rule in enumerate(RULES) if rule.spelling}
-_RESPELLED = np.array([rule.spelling is not None for rule in RULES])
 # Without soft hyphens in the text, plain words need no second look.
-_ALWAYS_RESPELLED = _RESPELLED & [rule.spelling is not without_soft_hyphens for rule in RULES]
+_USUAL_SPELLINGS = {
+    n: spell for n, spell in _SPELLINGS.items() if spell is not without_soft_hyphens
+}
 
 
 def tokenize(texts: Sequence[str], following: str | None = None) -> Tokens:
@@ -44,6 +44,19 @@ def tokenize(texts: Sequence[str], following: str | None = None) -> Tokens:
     return drop_punctuation(_jar_output(texts, following, lower_case=True))
 
 
+def tokenize_apart(texts: Sequence[str]) -> Tokens:
+    """As `tokenize`, but no caption's tokens depend on the others.
+
+    Each is read as if the next began with `A`, as most captions do.
+    """
+    machine = _automaton()
+
+    def block(start: int, stop: int) -> scanner.Block:
+        return _spelled(scanner.scan(machine, texts[start:stop], "A\n", apart=True), True)
+
+    return drop_punctuation(scanner.in_blocks(block, len(texts)))
+
+
 def whole_tokens(
     texts: Sequence[str], following: str | None = None, *, lower_case: bool = False
 ) -> Tokens:
@@ -61,7 +74,7 @@ def whole_tokens(
         >>> whole_tokens(["A sign (red)."]).to_lists()
         [['A', 'sign', '-LRB-', 'red', '-RRB-', '.']]
     """
-    return scanner.gather(_jar_output(texts, following, lower_case), dropped=[])
+    return scanner.gather(_jar_output(texts, following, lower_case))
 
 
 def following(texts: Sequence[str], stop: int) -> str | None:
@@ -98,27 +111,35 @@ def _rest(texts: Sequence[str], stop: int, after: str | None) -> str | None:
 
 
 @cache
-def _automaton() -> Automaton:
+def _automaton() -> Pinned:
     machine = scanner.compiled([(rule.token, rule.before) for rule in RULES])
     machine.classes[[*map(ord, LINE_BREAKS)]] = machine.classes[ord(" ")]
-    return machine
+    return Pinned(machine)
 
 
 def _jar_output(
     texts: Sequence[str], following: str | None, lower_case: bool
-) -> Iterator[scanner.Block]:
-    for start in range(0, len(texts), scanner.BLOCK):
-        stop = start + scanner.BLOCK
-        yield _block(texts[start:stop], _rest(texts, stop, following), lower_case)
+) -> Iterable[scanner.Block]:
+    machine = _automaton()
+
+    def block(start: int, stop: int) -> scanner.Block:
+        rest = _rest(texts, stop, following)
+        return _spelled(scanner.scan(machine, texts[start:stop], rest), lower_case)
+
+    # Only a <tag> runs on into later captions, so that a cut can change it.
+    no_tag = len(texts) <= scanner.BLOCK and "<" not in "".join(texts)
+    return scanner.in_blocks(block, len(texts), cut_anywhere=no_tag)
 
 
-def _block(texts: Sequence[str], rest: str | None, lower_case: bool) -> scanner.Block:
-    spellings, rules, ids, offsets = scanner.scan(_automaton(), texts, rest)
-    words = spellings.split("\n")
-    respelled = _RESPELLED if "\xad" in spellings else _ALWAYS_RESPELLED
-    for word in respelled.take(rules).nonzero()[0].tolist():
-        words[word] = _SPELLINGS[rules[word]](words[word])
-    if lower_case:
-        words = lower("\n".join(words)).split("\n")
+def _spelled(found: scanner.Scan, lower_case: bool) -> scanner.Block:
+    spellings, rules, ids, offsets = found
+    spell = _SPELLINGS if "\xad" in spellings else _USUAL_SPELLINGS
+    numbers = rules.tolist()
+    if not spell.keys().isdisjoint(numbers):
+        words = spellings.split("\n")
+        for at in compress(count(), map(spell.__contains__, numbers)):
+            words[at] = spell[numbers[at]](words[at])
+        spellings = "\n".join(words)
+    words = (lower(spellings) if lower_case else spellings).split("\n")
     words.pop()  # Nothing follows the last line break.
     return words, ids, offsets
