@@ -4,8 +4,8 @@ Each part counts its own n-grams. An n-gram travels as a hash to the one reducer
 and the part gets back the totals of its own n-grams, those of its predictions included.
 
 A hash is three sums of the n-gram's words' random values, weighted by place, modulo a prime. Two
-n-grams agree in all three with chance 2**-96. So among the ten billion n-grams of a hundred million
-images, the chance of any such pair is below 1e-9.
+n-grams differ in some word's weight, so each sum agrees with chance 2**-32, and all three with
+2**-96. Among the ten billion n-grams of a hundred million images, any such pair has chance 1e-9.
 """
 
 from collections.abc import Iterator
@@ -50,16 +50,16 @@ def _count(
     part: tuple[Tokens, References], sender: int, order: int, count: int
 ) -> tuple[_Counted, list[_Question]]:
     trie = _every_ngram(*part, order)
+    trie = replace(trie, counts=trie.counts.astype(np.min_scalar_type(trie.documents)))
     digests = b"".join(xxh3_128_digest(word.encode(errors="surrogatepass")) for word in trie.words)
     hashes = np.zeros((len(trie.keys), _SUMS), np.uint32)
     _hash(trie.keys, np.frombuffer(digests, "<u4").reshape(-1, 4), hashes)
     reducers = (hashes[:, 0] % count).astype(np.min_scalar_type(count))
-    counts = trie.counts.astype(np.min_scalar_type(trie.documents))
     questions = [
-        _Question(sender, hashes.take(nodes, axis=0), counts[nodes])
+        _Question(sender, hashes.take(nodes, axis=0), trie.counts[nodes])
         for nodes in members_of(reducers, count)
     ]
-    return (replace(trie, counts=counts), reducers), questions
+    return (trie, reducers), questions
 
 
 def _every_ngram(predictions: Tokens, references: References, order: int) -> Frequencies:

@@ -112,7 +112,7 @@ class Jobs:
         return self.client.map(task, *packed, key=funcname(work), pure=False, shared=common)
 
     def _exchange(self, letters: Parts, count: int) -> Parts:
-        """Dask's shuffle, which goes in stages so that tasks do not grow as the square of parts."""
+        """Dask's staged shuffle. `Bag.groupby` calls it too, but with a hash that mixes parts."""
         from dask.bag.core import from_delayed, groupby_tasks
 
         grouped = groupby_tasks(from_delayed(letters), itemgetter(0), hash=int)

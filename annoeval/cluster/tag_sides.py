@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -118,7 +117,7 @@ def _shared(rows: TagRows) -> TagRows:
 
 def _outline(side: Side) -> Tags:
     example, images = side.example.rows, side.images
-    whole: Any
+    whole: Tags | TagRows
     if isinstance(example, TagMatrix):
         head = side.divided(np.where(np.arange(len(images)) < _HEAD, 0, -1), 1)
         whole = replace(side.jobs.ask(Share.gathered, *head)[0], **images.as_ids())
