@@ -117,7 +117,7 @@ def _shared(rows: TagRows) -> TagRows:
 
 def _outline(side: Side) -> Tags:
     example, images = side.example.rows, side.images
-    whole: Tags | TagRows
+    whole: Ids
     if isinstance(example, TagMatrix):
         head = side.divided(np.where(np.arange(len(images)) < _HEAD, 0, -1), 1)
         whole = replace(side.jobs.ask(Share.gathered, *head)[0], **images.as_ids())

@@ -1,6 +1,7 @@
 """A caption's tokens can depend on the captions around it, and those may lie in other parts."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import filterfalse, groupby, islice
 from typing import NamedTuple, cast
@@ -26,7 +27,7 @@ class Edge(NamedTuple):
     widest: str  # One that is not ASCII, if any is.
 
     @classmethod
-    def of(cls, texts: list[str], settings: Settings) -> "Edge":
+    def of(cls, texts: Sequence[str], settings: Settings) -> "Edge":
         tagged = (text.replace("\n", " ") for text in settings.cleaned(texts) if "<" in text)
         widest = next(filterfalse(str.isascii, texts), "")
         return cls(len(texts), _head(texts, settings), any(map(_OPEN_TAG.search, tagged)), widest)
@@ -38,7 +39,7 @@ class Context(NamedTuple):
     before: list[str]
     after: list[str]
 
-    def tokenize(self, texts: list[str], settings: Settings) -> Tokens:
+    def tokenize(self, texts: Sequence[str], settings: Settings) -> Tokens:
         tokens = settings.tokenize([*self.before, *texts, *self.after])
         own = tokens.offsets[len(self.before) :][: len(texts) + 1]
         return Tokens(tokens.words, tokens.ids[own[0] : own[-1]], own - own[0])
@@ -55,7 +56,7 @@ class Texts(Spread):
     @property
     def outline(self) -> Captions:
         """For the checks that read a sample of a record's texts."""
-        texts = cast(list[str], self)
+        texts = cast(Sequence[str], self)
         return Captions(source=self.source, ids=[], offsets=self.starts[:1], texts=texts)
 
     def contexts(self, settings: Settings) -> list[Context]:
@@ -73,7 +74,7 @@ class Texts(Spread):
         return found[::-1]
 
 
-def _head(texts: list[str], settings: Settings) -> list[str]:
+def _head(texts: Sequence[str], settings: Settings) -> list[str]:
     """As far as the tokenizer looks ahead: to one past the first caption that is not blank."""
     filled = (at for at, text in enumerate(texts) if settings.cleaned([text])[0].strip())
     start = texts[: next(filled, len(texts)) + 2]
