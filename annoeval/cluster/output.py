@@ -25,7 +25,7 @@ def write_parts(jobs: Jobs, scored: Parts, path: FilePath) -> None:
             schema = pa.schema(dict.fromkeys(names[0], pa.float64()) | {"image_id": ids})
             with pq.ParquetWriter(out, schema) as writer:
                 for data in files:
-                    writer.write_table(pq.read_table(pa.BufferReader(data)).cast(schema))
+                    writer.write_table(pq.ParquetFile(pa.BufferReader(data)).read().cast(schema))
             return
         for number, data in enumerate(files):
             if number and suffix != ".jsonl":  # The header or the opening bracket comes once.
