@@ -23,7 +23,7 @@ from annoeval.kernel import kernel
 from annoeval.ragged import offsets_of
 from annoeval.text.tokens import Tokens
 
-_SUMS, _PRIME, _MULTIPLIER = 3, 2**32 - 5, 48271
+_PRIME, _MULTIPLIER = 2**32 - 5, 48271
 
 
 class _Question(NamedTuple):
@@ -52,7 +52,7 @@ def _count(
     trie = _every_ngram(*part, order)
     trie = replace(trie, counts=trie.counts.astype(np.min_scalar_type(trie.documents)))
     digests = b"".join(xxh3_128_digest(word.encode(errors="surrogatepass")) for word in trie.words)
-    hashes = np.zeros((len(trie.keys), _SUMS), np.uint32)
+    hashes = np.zeros((len(trie.keys), 3), np.uint32)
     _hash(trie.keys, np.frombuffer(digests, "<u4").reshape(-1, 4), hashes)
     reducers = (hashes[:, 0] % count).astype(np.min_scalar_type(count))
     questions = [
@@ -77,7 +77,7 @@ def _every_ngram(predictions: Tokens, references: References, order: int) -> Fre
 def _hash(keys: np.ndarray, words: np.ndarray, hashes: np.ndarray) -> None:
     for node in range(1, len(keys)):
         parent, word = keys[node] >> 32, keys[node] & WORD_MASK
-        for at in range(_SUMS):
+        for at in range(hashes.shape[1]):
             weighted = int(hashes[parent, at]) * _MULTIPLIER
             hashes[node, at] = (weighted + int(words[word, at])) % _PRIME
 
@@ -98,7 +98,7 @@ def _add_up(hashes: np.ndarray, counts: np.ndarray, slots: np.ndarray, firsts: n
     """Replace each count by the total for its hash. A slot holds 1 + that hash's first row."""
     for row in range(len(hashes)):
         slot = int(hashes[row, 1]) & (len(slots) - 1)
-        while slots[slot] and _differ(hashes, row, slots[slot] - 1):
+        while slots[slot] and not _is_same(hashes[row], hashes[slots[slot] - 1]):
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot]:
             counts[slots[slot] - 1] += counts[row]
@@ -109,11 +109,8 @@ def _add_up(hashes: np.ndarray, counts: np.ndarray, slots: np.ndarray, firsts: n
         counts[row] = counts[firsts[row]]
 
 
-def _differ(hashes: np.ndarray, row: int, other: int) -> bool:
-    same = 0
-    while same < _SUMS and hashes[row, same] == hashes[other, same]:
-        same += 1
-    return same < _SUMS
+def _is_same(one: np.ndarray, other: np.ndarray) -> bool:
+    return one[0] == other[0] and one[1] == other[1] and one[2] == other[2]
 
 
 def _table(counted: _Counted, answers: list[_Answer], documents: int) -> Frequencies:
