@@ -7,18 +7,18 @@ one process does, and tells each row which part it goes to.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from annoeval.cluster.jobs import Jobs, Parts
-from annoeval.cluster.pieces import Piece
+from annoeval.cluster.jobs import Jobs, Parts, members_of
+from annoeval.cluster.pieces import NoRows, Piece, as_paths
 from annoeval.errors import InputError, option
 from annoeval.io import gather, tag_matrices
+from annoeval.io.choices import Choices
+from annoeval.io.files import same_source
 from annoeval.ragged import offsets_of
 from annoeval.records import Annotations, Ids, TagMatrix
-
-PART_BYTES = 2**23
 
 Rows = Annotations | TagMatrix
 
@@ -30,8 +30,8 @@ class Shard(NamedTuple):
     adds: bool = False  # An image has what all its rows hold. If not, those must be alike.
 
 
-# A shard for each side that the piece holds. With no rows: None, or why its pick found none.
-Read = Callable[[Piece], list[Shard] | InputError | None]
+Read = Callable[[Piece], list[Shard]]  # A shard for each side that the piece holds.
+Mail = list[tuple[int, Shard]]  # The rows that a part is sent, each with the number of its file.
 
 
 class _Brief(NamedTuple):
@@ -40,6 +40,28 @@ class _Brief(NamedTuple):
     file: int
     ids: Annotations  # With no annotations.
     example: Shard  # Of one row.
+
+
+class Share(NamedTuple):
+    """The images of one side that go to one part."""
+
+    numbers: np.ndarray
+    names: dict[str, Any]  # Their ids and aliases.
+    example: Shard
+
+    def gathered(self, mail: Mail) -> Any:
+        """Their record. As in one process, rows are merged within each file, then across files."""
+        files = [self.example.rows]  # It gives the part the form of the whole, even with no mail.
+        for _, own in groupby(mail, lambda message: message[0]):
+            shards = [shard for _, shard in own]
+            rows = _stacked([shard.rows for shard in shards], shards[0].rows.source)
+            files.append(_by_image(rows, shards[0].adds))
+        rows = _stacked(files, self.example.rows.source)
+        numbers = np.array(rows.aliases[0])
+        order = np.argsort(numbers, kind="stable")[1:]  # The example's number is -1.
+        ids = [self.names["ids"][at] for at in self.numbers.searchsorted(numbers[order]).tolist()]
+        rows = replace(take(rows, order), ids=ids, aliases=())
+        return replace(_by_image(rows, self.example.adds), **self.names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,40 +74,45 @@ class Side:
     images: Ids
     example: Shard  # One row, in the columns and number types of all shards together.
 
-    def divided(self, owners: np.ndarray, count: int) -> Parts:
-        """Part i is a record of the images whose owner is i, in their order."""
-        sent = self.jobs.shuffle(
-            _send,
-            self.shards,
-            self.files,
-            self.numbers,
-            [owners[numbers] for numbers in self.numbers],
-            count=count,
-            at=self.at,
-        )
-        members = members_of(owners, count)
-        names = map(self._names, members)
-        return self.jobs.map(_gathered, sent, members, names, example=self.example)
+    def divided(self, owners: np.ndarray, count: int) -> tuple[list[Share], Parts]:
+        """For each part, the images that it owns and their rows. Those of owner -1 go nowhere."""
+        routes = [owners[numbers] for numbers in self.numbers]
+        columns = self.shards, self.files, self.numbers, routes
+        mail = self.jobs.shuffle(_send, *columns, to=count, count=count, at=self.at)
+        return list(map(self._share, members_of(owners, count))), mail
 
-    def head(self, count: int) -> Rows:
-        """The first images, on the driver."""
-        owners = np.where(np.arange(len(self.images)) < count, 0, -1)
-        return next(self.jobs.each(self.divided(owners, 1)))
+    def _share(self, numbers: np.ndarray) -> Share:
+        found = self.images.images_at(numbers)
+        return Share(numbers, {"ids": found["ids"], "aliases": found["aliases"]}, self.example)
 
-    def _names(self, images: np.ndarray) -> dict[str, Any]:
-        found = self.images.images_at(images)
-        return {"ids": found["ids"], "aliases": found["aliases"]}
+
+S = TypeVar("S", bound=Side)
+
+
+def read_pair(
+    read: Callable[..., list[S]], predictions: object, expected: object, role: str, choices: Choices
+) -> tuple[S, S]:
+    """`read` takes a source, the choices and the roles to find there. `role` is `expected`'s."""
+    predictions, expected = as_paths(predictions), as_paths(expected)
+    is_one_table = expected is None or same_source(predictions, expected)
+    if expected is None:
+        ours, theirs = read(predictions, choices, "prediction", role)
+    else:
+        (ours,) = read(predictions, choices, "prediction")
+        beside = choices.beside(ours.images.reading) if is_one_table else choices
+        (theirs,) = read(expected, beside, role)
+    if is_one_table:
+        gather.check_two_sides(ours.images, theirs.images, role)
+    return ours, theirs
 
 
 def read_pieces(jobs: Jobs, pieces: list[Piece], read: Read, source: str) -> list[Side]:
     """A side for each shard that `read` finds in a piece."""
     shards, told = jobs.map_and_ask(_read, pieces, doing="reading", read=read)
-    filled = [at for at, briefs in enumerate(told) if isinstance(briefs, list)]
+    filled = [at for at, briefs in enumerate(told) if not isinstance(briefs, str)]
     if not filled:
-        lacking = [error for error in told if isinstance(error, InputError)]
-        raise lacking[-1] if lacking else InputError(f"{source} is empty: it has no images")
-    by_side = zip(*(told[at] for at in filled), strict=True)
-    kept = [shards[at] for at in filled]
+        raise InputError(next(filter(None, reversed(told)), f"{source} is empty: it has no images"))
+    kept, by_side = [shards[at] for at in filled], zip(*(told[at] for at in filled), strict=True)
     return [_side(jobs, kept, at, briefs, source) for at, briefs in enumerate(by_side)]
 
 
@@ -95,40 +122,35 @@ def side_of(jobs: Jobs, record: Rows) -> Side:
     return _side(jobs, jobs.map(list, [shards]), 0, [_brief(0, *shards)], record.source)
 
 
-def owners_in_order(predicted: Side, expected: Side, count: int | None) -> tuple[np.ndarray, int]:
-    """The part of each expected image, for parts of consecutive images; and how many there are."""
-    size = sum(side.jobs.size(side.shards) for side in (predicted, expected))
+def divide(predicted: Side, expected: Side, count: int | None) -> tuple[list[Share], Parts]:
+    """The expected images, in about `count` parts of consecutive ones."""
     images = len(expected.images)
-    count = min(count or size // PART_BYTES + 1, images)
-    return np.arange(images) * count // images, count
+    count = min(count or expected.jobs.parts_for(predicted.shards, expected.shards), images)
+    return expected.divided(np.arange(images) * count // images, count)
 
 
 def paired(
-    predicted: Side, positions: np.ndarray, owners: np.ndarray, count: int
-) -> tuple[Parts, list[np.ndarray]]:
-    """The predictions for each part, and the `positions` of its images among those.
+    predicted: Side, positions: np.ndarray, expected: list[Share]
+) -> tuple[list[Share], Parts, list[np.ndarray]]:
+    """The predictions divided as the expected images are, and the `positions` within each part.
 
     Predictions for other images are dealt out too, since one process checks them.
     """
-    found = positions >= 0
-    if np.bincount(positions[found]).max(initial=0) > 1:
+    if np.bincount(positions[positions >= 0]).max(initial=0) > 1:
         raise InputError(
             f"a prediction in {predicted.images.source} fits two images whose ids differ only in "
             "type, such as 42 and '42'. On a cluster, spell each image's id alike everywhere"
         )
-    theirs = np.arange(len(predicted.images)) % count
-    theirs[positions[found]] = owners[found]
+    wanted = [positions[share.numbers] for share in expected]
+    owners = np.arange(len(predicted.images)) % len(expected)
+    for part, own in enumerate(wanted):
+        owners[own[own >= 0]] = part
+    shares, mail = predicted.divided(owners, len(expected))
     rows = [
-        np.where(found[expected], np.searchsorted(own, positions[expected]), -1)
-        for own, expected in zip(members_of(theirs, count), members_of(owners, count), strict=True)
+        np.where(own >= 0, share.numbers.searchsorted(own), -1)
+        for share, own in zip(shares, wanted, strict=True)
     ]
-    return predicted.divided(theirs, count), rows
-
-
-def members_of(owners: np.ndarray, count: int) -> list[np.ndarray]:
-    """For each owner from 0, its positions in order."""
-    order = np.argsort(owners, kind="stable")
-    return np.split(order, np.searchsorted(owners[order], np.arange(count)))[1:]
+    return shares, mail, rows
 
 
 def take(rows: Rows, images: np.ndarray) -> Any:
@@ -137,9 +159,11 @@ def take(rows: Rows, images: np.ndarray) -> Any:
     return rows.take(images)
 
 
-def _read(piece: Piece, read: Read) -> tuple[object, list[_Brief] | InputError | None]:
-    if not isinstance(shards := read(piece), list):
-        return None, shards
+def _read(piece: Piece, read: Read) -> tuple[list[Shard], list[_Brief] | str]:
+    try:
+        shards = read(piece)
+    except NoRows as why:
+        return [], str(why)
     return shards, [_brief(piece.file, shard) for shard in shards]
 
 
@@ -177,7 +201,7 @@ def _file_ids(briefs: list[_Brief]) -> Annotations:
     if ids.reading is None:
         return ids
     readings = [brief.ids.reading for brief in briefs if brief.ids.reading]
-    forms = {repr(reading._replace(unused=())) for reading in readings}
+    forms = {repr(reading._replace(unused=(), sought={})) for reading in readings}
     if len(forms) > 1 or len({brief.example.adds for brief in briefs}) > 1:
         raise InputError(
             f"{ids.source}: its rows differ in their fields, or in what separates tags. Make them "
@@ -209,24 +233,7 @@ def _send(
     rows, adds = shards[at]
     images = numbers.tolist()
     ids = images if rows.positional else rows.ids
-    rows = replace(rows, ids=ids, aliases=[images], notes=(), questions={}, reading=None)
+    rows = replace(rows, ids=ids, aliases=[images], notes=(), questions={})
     for part, chosen in enumerate(members_of(owners, count)):
         if len(chosen):
             yield part, (file, Shard(take(rows, chosen), adds))
-
-
-def _gathered(
-    messages: list[tuple[int, Shard]], images: np.ndarray, names: dict[str, Any], example: Shard
-) -> Rows:
-    """As in one process, an image's rows are merged within each file, and then across files."""
-    files = [example.rows]  # It gives the part the form of the whole, even if no row comes.
-    for _, own in groupby(messages, lambda message: message[0]):
-        shards = [shard for _, shard in own]
-        rows = _stacked([shard.rows for shard in shards], shards[0].rows.source)
-        files.append(_by_image(rows, shards[0].adds))
-    rows = _stacked(files, example.rows.source)
-    numbers = np.array(rows.aliases[0])
-    order = np.argsort(numbers, kind="stable")[1:]  # The example's number is -1.
-    ids = [names["ids"][at] for at in np.searchsorted(images, numbers[order]).tolist()]
-    rows = replace(take(rows, order), ids=ids, aliases=())
-    return replace(_by_image(rows, example.adds), **names)
