@@ -8,8 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from annoeval.datasets.card_rules import check_card
-from annoeval.datasets.cards import Card, File
+from annoeval.datasets.cards import Card, File, stays_inside
 from annoeval.errors import InputError, some
 from annoeval.store.files import shipped_folder
 
@@ -34,30 +33,37 @@ def load_card(name: str | Path) -> Card:
 
 @cache
 def read_card(path: Path) -> Card:
-    return _parse(path, "")
+    return _parse(path, origin="")
 
 
 def _parse(path: Path, origin: str) -> Card:
     card = msgspec.toml.decode(path.read_text("utf-8-sig"))
     known = {field.name for field in fields(File)} - {"name", "beside_card"}
     for key, file in msgspec.convert(card.get("files", {}), dict[str, dict]).items():
+        name = key.rpartition("/")[2]  # In our cards, a prefix only tells namesakes apart.
         if unknown := sorted(set(file) - known):
             raise ValueError(f"the file {key!r} has the unknown fields {some(unknown)}")
-        name = key.rpartition("/")[2]  # In our cards, a prefix only tells namesakes apart.
-        beside = str(Path(origin).parent / key) if origin else None
-        card["files"][key] = {**file, "name": name, "beside_card": beside}
+        if not stays_inside(key) or name in ("", "."):
+            raise ValueError(f"the file {key!r} must lie in the card's folder, or below it")
+        place = str(Path(origin).parent / key) if origin else None
+        card["files"][key] = {**file, "name": name, "beside_card": place}
     return msgspec.convert({"title": path.stem, **card, "name": path.stem, "origin": origin}, Card)
 
 
 def _users_card(path: Path) -> Card:
     try:
         card = _parse(path, str(path.parent.resolve() / path.name))
-        check_card(card)
     except OSError as error:
         raise InputError(f"the card {path} cannot be read: {error.strerror}") from error
+    except re.error as error:
+        raise InputError(f"{path}: the pattern {error.pattern!r} is wrong: {error}") from error
     except (ValueError, msgspec.MsgspecError) as error:
         raise InputError(f"{path}: {error}") from error
-    card.revision = _state_of([path, *(Path(str(f.beside_card)) for f in card.files.values())])
+    for key, file in card.files.items():
+        # The cache knows a file without a checksum only by its name, which others may share.
+        if (file.urls or key in card.images.archives) and not file.sha256:
+            raise InputError(f"{path}: {key} needs a `sha256`, as do downloads and image archives")
+    card.revision = _state_of(card.own_files())
     return card
 
 

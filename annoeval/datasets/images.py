@@ -14,8 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import IO
 from urllib.parse import quote
 
-from annoeval.datasets.card_rules import stays_inside
-from annoeval.datasets.cards import Card, File
+from annoeval.datasets.cards import Card, File, stays_inside
 from annoeval.datasets.image_set import Columns
 from annoeval.datasets.prepare import catalogued, known_images
 from annoeval.datasets.sources import Sources

@@ -41,7 +41,7 @@ def _names(sources: Sources, keys: Iterable[str]) -> dict[ImageId, str]:
     """Each id in these files, with its image's file name if they give one."""
     names: dict[ImageId, str] = {}
     for key in keys:
-        images = sources.read(key).table.images
+        images = sources.read(key).images
         ids = images.get("image_id", [])
         names.update(zip(ids, images.get("file_name") or [""] * len(ids), strict=True))
     return names

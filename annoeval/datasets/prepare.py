@@ -38,7 +38,7 @@ def listed_images(sources: Sources, split: str) -> Columns:
         first, last, step = own.numbers
         images: Columns = {"image_id": list(range(first, last + 1, step))}
     else:
-        images = stack([sources.read(key).table.images for key in own.lists])
+        images = stack([sources.read(key).images for key in own.lists])
     if own.part:
         rows = np.flatnonzero(np.array(images.pop("part", [])) == own.part)
         images = take_all(images, rows)
@@ -72,7 +72,7 @@ def catalogued(sources: Sources, images: Columns, name: str) -> list[Any]:
         return list(images[name])
     if not sources.card.catalogue:
         raise InputError(f"{sources.card.name} has no `catalogue` to give each image's {name}")
-    facts = stack([sources.read(key).table.images for key in sources.card.catalogue])
+    facts = stack([sources.read(key).images for key in sources.card.catalogue])
     known = dict(zip(facts["image_id"], facts[name], strict=True))
     return [known.get(key) for key in images["image_id"]]
 
@@ -115,7 +115,7 @@ def _from_files(sources: Sources, split: str, content: str) -> tuple[ImageSet, d
     images = listed_images(sources, split)
     images |= _other_spellings(sources, split, images)
     keys = card.files_of(split, content)
-    tables = [sources.read(key).table for key in keys]
+    tables = [sources.read(key) for key in keys]
     if card.origin:
         check_pairing(sources, split, keys, images["image_id"])
     images = images | {n: cells for n, cells in _facts(tables, images).items() if n not in images}
@@ -131,12 +131,13 @@ def _from_files(sources: Sources, split: str, content: str) -> tuple[ImageSet, d
         items["tag"] = look_up(codes, items["tag"])
         owners[items["tag"] < 0] = -1
     if kind.texts:
-        items["caption"] = _captions_at(items["caption_id"], sources.read(kind.texts).table)
+        items["caption"] = _captions_at(items["caption_id"], sources.read(kind.texts))
     kept = np.flatnonzero(owners >= 0)
     if not len(kept):
         raise InputError(f"{', '.join(keys)} has no {kind.kind} for any image of {split}")
     kept = kept[np.argsort(owners[kept], kind="stable")]
-    unpinned = dict(filter(None, (sources.read(key).unpinned for key in (*own.lists, *keys))))
+    copies = map(sources.copy_of, (*own.lists, *keys))
+    unpinned = {name: seen for copy in copies for name, seen in copy.unpinned.items()}
     return ImageSet(images, owners[kept], take_all(items, kept), vocabulary), unpinned
 
 
@@ -144,7 +145,7 @@ def _other_spellings(sources: Sources, split: str, images: Columns) -> Columns:
     card, own = sources.card, sources.card.splits[split]
     spellings: Columns = {}
     if own.imgid_among:
-        names = join([sources.read(key).table.images["file_name"] for key in own.imgid_among])
+        names = join([sources.read(key).images["file_name"] for key in own.imgid_among])
         ranks = {name: rank for rank, name in enumerate(sorted(names))}
         spellings["imgid"] = [ranks[name] for name in images["file_name"]]
     if card.list_name and not own.anonymous:
@@ -178,13 +179,13 @@ def _synonyms(sources: Sources, split: str, content: str) -> list[list[str]]:
     """The words for each tag, in column order: from the vocabulary, or else from the files."""
     card = sources.card
     if key := card.contents[content].vocabulary:
-        lines = sources.read(key).table.vocabulary
+        lines = sources.read(key).vocabulary
         if card.files[key].format == "synonyms":
             return [line.split(",") for line in lines]
         return [[line] for line in lines]
     # All splits need the same columns. In our cards, any one's files have every tag.
     splits = [s for s in card.splits if content in card.contents_of(s)] if card.origin else [split]
-    tables = [sources.read(key).table for s in splits for key in card.files_of(s, content)]
+    tables = [sources.read(key) for s in splits for key in card.files_of(s, content)]
     if all(table.vocabulary for table in tables):
         return [[tag] for tag in dict.fromkeys(join([table.vocabulary for table in tables]))]
     tags = set().union(*(table.items.get("tag", ()) for table in tables))

@@ -4,9 +4,9 @@ import csv
 import hashlib
 import io
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,23 +15,20 @@ from annoeval.datasets.image_set import ImageSet
 from annoeval.datasets.readers import READERS
 from annoeval.errors import InputError, option
 from annoeval.store.archives import DAMAGE, ENDINGS, MOST_MEMBER_BYTES, Members, members
-from annoeval.store.fetch import Unavailable, digest, fetch
+from annoeval.store.fetch import Check, Unavailable, digest, fetch
 from annoeval.store.memory import paused_gc
 from annoeval.store.mirror import Mirror, Places, is_offline
 
 _MALFORMED = (*DAMAGE, OSError, csv.Error, msgspec.MsgspecError, ValueError, OverflowError)
 _MISSHAPEN = (LookupError, TypeError, AttributeError)
 
+Find = Callable[[File, Check | None], Path]
 
-@dataclass(frozen=True)
-class Source:
+
+class Copy(NamedTuple):
+    file: File  # the one that was asked for, or one that may serve `instead`
     table: ImageSet
-    # For a copy that no checksum vouches for: its name, and the SHA-256 that it had.
-    unpinned: tuple[str, str] | None = None
-    stand_in: bool = False  # It was read from one of the files that may serve `instead`.
-
-
-_Attempt = Callable[[], Source]
+    unpinned: dict[str, str]  # If no checksum vouches for it: its name and its SHA-256.
 
 
 class Sources:
@@ -41,146 +38,129 @@ class Sources:
         self.card = card
         self.mirror = Mirror(mirror)
         self.offline = is_offline(offline)
-        self._outcomes: dict[str, Source | Unavailable] = {}
-        self._untried: dict[str, Iterator[_Attempt]] = {}
-        self._reasons: dict[str, list[str]] = {}
+        self._chosen: dict[str, Copy | None] = {}
+        self._others: dict[str, Iterator[Copy]] = {}
+        self._reasons: dict[str, list[str]] = {key: [] for key in card.files}
 
-    def read(self, key: str) -> Source:
-        if key not in self._outcomes:
-            self._untried[key], self._reasons[key] = self._attempts(key), []
-            self._outcomes[key] = self._next_good(key)
-        if isinstance(outcome := self._outcomes[key], Unavailable):
-            raise outcome
-        return outcome
+    def read(self, key: str) -> ImageSet:
+        return self.copy_of(key).table
 
-    def reject(self, keys: Iterable[str], reason: str) -> bool:
-        """Move on from the first of these copies that could be at fault. False if none could."""
-        for key in keys:
-            source = self.read(key)
-            if source.unpinned or source.stand_in:
-                self._reasons[key].append(reason)
-                self._outcomes[key] = self._next_good(key)
-                return True
-        return False
-
-    def _next_good(self, key: str) -> Source | Unavailable:
-        for attempt in self._untried[key]:
-            try:
-                return attempt()
-            except Unavailable as error:
-                self._reasons[key] += error.reasons
-        holders = [h for file in self._choices(key) for h in (file, *self._archives(file))]
+    def copy_of(self, key: str) -> Copy:
+        if key not in self._chosen:
+            self._others[key] = self._good_copies(key)
+            self._chosen[key] = next(self._others[key], None)
+        if copy := self._chosen[key]:
+            return copy
+        holders = [holder for file in self._choices(key) for holder in self._holders(file)]
         names = " or ".join(dict.fromkeys(each.name for each in holders))
         mirrored = f"in a folder, and pass {option('mirror', 'FOLDER')}"
         place = "beside the card" if self.card.origin else mirrored
-        return Unavailable(
+        raise Unavailable(
             f"{self.card.name} needs {names}, and no good copy was found; put one {place}",
             self._reasons[key] + [each.instructions for each in holders if each.instructions],
         )
 
+    def reject(self, keys: Iterable[str], reason: str) -> bool:
+        """Move on from the first of these copies that could be at fault. False if none could."""
+        for key in keys:
+            copy = self.copy_of(key)
+            if copy.unpinned or copy.file is not self.card.files[key]:
+                self._reasons[key].append(reason)
+                self._chosen[key] = next(self._others[key], None)
+                return True
+        return False
+
+    def at_hand(self, file: File, check: Check | None) -> Path:
+        """Its path in the cache, beside the card or in the mirror."""
+        beside = file.beside_card and Path(file.beside_card).exists()
+        if file.beside_card and not file.has_checksum:  # Then it is known only by its place.
+            if not beside:
+                raise Unavailable(file.name, [f"{file.beside_card} does not exist"])
+            return Path(file.beside_card)
+        mirror = Mirror(file.beside_card) if beside else self.mirror
+        return fetch(replace(file, urls=()), mirror, self.offline, check)
+
+    def from_hosts(self, file: File, check: Check | None) -> Path:
+        return fetch(file, Mirror(""), self.offline, check)
+
     def _choices(self, key: str) -> list[File]:
         return [self.card.files[each] for each in (key, *self.card.files[key].instead)]
 
-    def _archives(self, file: File) -> list[File]:
-        return [self.card.files[key] for key in file.inside]
+    def _holders(self, file: File) -> list[File]:
+        return [file, *(self.card.files[key] for key in file.inside)]
 
-    def _attempts(self, key: str) -> Iterator[_Attempt]:
-        """Copies at hand first, then downloads, and doubtful copies last."""
-        own, *others = self._choices(key)
-        checked = self.card.is_fingerprinted(key)
-        for stage in (self._at_hand, self._downloads, self._doubtful):
-            yield from stage(own, checked)
-            for other in others:
-                yield from (partial(_as_stand_in, attempt) for attempt in stage(other, checked))
+    def _good_copies(self, key: str) -> Iterator[Copy]:
+        """Those at hand first, then downloads, and doubtful ones last."""
+        choices, reasons = self._choices(key), self._reasons[key]
+        doubtful = [file for file in choices if self._is_doubtful(file, key)]
+        for file in choices:
+            if file in doubtful:
+                yield from _copies_in(file, self._holders(file)[1:], self.at_hand, reasons)
+            else:
+                yield from _copies_in(file, self._holders(file), self.at_hand, reasons)
+                yield from self._repacked(file, reasons)
+        for file in choices:
+            hosted = [holder for holder in self._holders(file) if holder.urls]
+            yield from _copies_in(file, hosted, self.from_hosts, reasons)
+        for file in doubtful:
+            yield from _copies_in(file, [file], self.at_hand, reasons)
 
-    def _is_doubtful(self, file: File, checked: bool) -> bool:
+    def _is_doubtful(self, file: File, key: str) -> bool:
         """An unpacked member without a checksum of its own could be any version of the file."""
-        if checked or file.has_checksum:
+        if file.has_checksum or self.card.is_fingerprinted(key):
             return False
-        return any(archive.has_checksum for archive in self._archives(file))
+        return any(holder.has_checksum for holder in self._holders(file))
 
-    def _at_hand(self, file: File, checked: bool) -> Iterator[_Attempt]:
-        doubtful = self._is_doubtful(file, checked)
-        if not doubtful:
-            yield partial(self._fetch, file, file)
-        for archive in self._archives(file):
-            yield partial(self._fetch, file, archive)
-        if not doubtful:
-            yield from (partial(_repacked, file, path) for path in self._own_archives(file))
-
-    def _downloads(self, file: File, checked: bool) -> Iterator[_Attempt]:
-        for holder in (file, *self._archives(file)):
-            if holder.urls:
-                yield partial(self._fetch, file, holder, download=True)
-
-    def _doubtful(self, file: File, checked: bool) -> Iterator[_Attempt]:
-        if self._is_doubtful(file, checked):
-            yield partial(self._fetch, file, file)
-
-    def _own_archives(self, file: File) -> Iterator[Path]:
-        """Any zip, whose index is quick to read, but a tar only if its name promises the file."""
+    def _repacked(self, file: File, reasons: list[str]) -> Iterator[Copy]:
+        """From any zip, whose index is quick to read, but a tar only if its name promises it."""
         known = {self.card.files[key].name.partition(".")[0] for key in file.inside}
-        for entry, size in self.mirror.entries.items():
-            if size and entry.endswith(ENDINGS):
-                path = Path(entry)
-                named = path.name.partition(".")[0] in known
-                if path.suffix == ".zip" or named or path in self.mirror.paths:
-                    yield path
-
-    def _fetch(self, file: File, holder: File, *, download: bool = False) -> Source:
-        """From the cache and the mirror, or with `download` from the holder's own URLs."""
-        read = partial(_read, file, packed=holder is not file)
-        mirror, offline = Mirror(""), self.offline
-        if not download:
-            holder, mirror = replace(holder, urls=()), self.mirror
-        if holder.beside_card and Path(holder.beside_card).exists():
-            mirror = Mirror(holder.beside_card)
-        if holder.has_checksum or holder.beside_card:
-            path = fetch(holder, mirror, offline) if holder.has_checksum else _beside_card(holder)
-            try:
-                return Source(read(path, vouched=True))
-            except InputError as error:
-                raise Unavailable(holder.name, [f"{path}: {error}"]) from error
-        # Reading it is the only check there is, so it comes before the cache takes the file.
-        tables = []
-        path = fetch(holder, mirror, offline, check=lambda path: tables.append(read(path)))
-        return Source(tables[-1], _seen(file, holder.name, path))
-
-
-def _beside_card(file: File) -> Path:
-    """Without a checksum, a user's file is known only by its place."""
-    path = Path(str(file.beside_card))
-    if not path.exists():
-        raise Unavailable(file.name, [f"{path} does not exist"])
-    return path
-
-
-def _as_stand_in(attempt: _Attempt) -> Source:
-    return replace(attempt(), stand_in=True)
+        sized = (entry for entry, size in self.mirror.entries.items() if size)
+        for path in (Path(entry) for entry in sized if entry.endswith(ENDINGS)):
+            named = path.name.partition(".")[0] in known
+            if path.suffix == ".zip" or named or path in self.mirror.paths:
+                try:
+                    yield Copy(file, _read(file, path, packed=True), _seen(file, path.name, path))
+                except _Absent:  # Most archives in a mirror have nothing to do with this file.
+                    continue
+                except InputError as error:
+                    reasons.append(f"{path}: {error}")
 
 
 class _Absent(InputError):
     pass
 
 
-def _repacked(file: File, archive: Path) -> Source:
-    try:
-        return Source(_read(file, archive, packed=True), _seen(file, archive.name, archive))
-    except InputError as error:
-        # Most archives in a mirror have nothing to do with this file.
-        reasons = [] if isinstance(error, _Absent) else [f"{archive}: {error}"]
-        raise Unavailable(file.name, reasons) from error
+def _copies_in(file: File, holders: list[File], find: Find, reasons: list[str]) -> Iterator[Copy]:
+    for holder in holders:
+        try:
+            yield _copy_in(file, holder, find)
+        except Unavailable as error:
+            reasons += error.reasons
 
 
-def _seen(file: File, name: str, path: Path) -> tuple[str, str] | None:
+def _copy_in(file: File, holder: File, find: Find) -> Copy:
+    packed = holder is not file
+    if holder.has_checksum or holder.beside_card:
+        path = find(holder, None)
+        try:
+            return Copy(file, _read(file, path, packed=packed, vouched=True), {})
+        except InputError as error:
+            raise Unavailable(holder.name, [f"{path}: {error}"]) from error
+    # Reading it is the only check there is, so it comes before the cache takes the file.
+    tables = []
+    path = find(holder, lambda path: tables.append(_read(file, path, packed=packed)))
+    return Copy(file, tables[-1], _seen(file, holder.name, path))
+
+
+def _seen(file: File, name: str, path: Path) -> dict[str, str]:
     if file.has_checksum:
-        return None
+        return {}
     if path.is_file():
-        return name, digest(path)
+        return {name: digest(path)}
     hashed = hashlib.sha256()
     for _, member in members(path, bool):
         hashed.update(member.read())
-    return name, hashed.hexdigest()
+    return {name: hashed.hexdigest()}
 
 
 def _read(file: File, path: Path, *, packed: bool, vouched: bool = False) -> ImageSet:

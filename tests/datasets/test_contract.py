@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from annoeval.datasets import Split, card_files, cards
-from annoeval.datasets.card_rules import check_card
 from annoeval.datasets.prepare import listed_images
 from annoeval.datasets.readers import READERS
 from annoeval.datasets.sources import Sources
@@ -29,7 +28,6 @@ def test_a_card_is_complete_and_uses_all_its_files(name):
     card = card_files.load_card(name)
     assert "No URL was tried live." in " ".join(card.tested.split())
     assert card.description and card.licence and card.citation and card.defects
-    check_card(card)
     read = {*card.catalogue}
     for split, own in card.splits.items():
         read |= {*own.lists, *own.imgid_among}
