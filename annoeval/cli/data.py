@@ -4,9 +4,9 @@ import argparse
 import json
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from annoeval.cli.inputs import print_json
 from annoeval.cli.options import add_json, add_reading, add_seed, add_sources, keywords
@@ -15,6 +15,7 @@ from annoeval.errors import InputError
 
 if TYPE_CHECKING:
     from annoeval.datasets import Split
+    from annoeval.datasets.images import Files
     from annoeval.datasets.sources import Sources
 
 EXAMPLE = """
@@ -36,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     def action(name: str, run: Callable[..., int], summary: str) -> argparse.ArgumentParser:
         command = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(act=run)
+        if name in ("prepare", "verify", "export"):
+            command.add_argument("name", metavar="NAME", help=_NAME_HELP)
         if name != "split":
             add_sources(command)
         if name != "export":
@@ -46,16 +49,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     command.add_argument("name", nargs="?", metavar="NAME", help="such as coco")
 
     command = action("prepare", _prepare, "download, verify and split a data set")
-    command.add_argument("name", metavar="NAME", help=_NAME_HELP)
     command.add_argument("--split", action="append", help=f"{_SPLIT_HELP} (default: all)")
     command.add_argument("--all", action="store_true", help="every content, not just the first")
     _add_images(command, "fetch the images too")
 
-    command = action("verify", _verify, "check a data set's files in the cache")
-    command.add_argument("name", metavar="NAME", help=_NAME_HELP)
+    action("verify", _verify, "check a data set's files in the cache")
 
     command = action("export", _export, "write a split for other tools")
-    command.add_argument("name", metavar="NAME", help=_NAME_HELP)
     command.add_argument("--split", action="append", required=True, help=_SPLIT_HELP)
     command.add_argument(
         "--to", required=True, metavar="FILE", help="a .json, .jsonl, .parquet, .npz or folder"
@@ -100,7 +100,7 @@ def run(args: argparse.Namespace) -> int:
     return int(args.act(args))
 
 
-def _show(args: argparse.Namespace, key: str, rows: list[dict[str, Any]]) -> None:
+def _show(args: argparse.Namespace, key: str, rows: Sequence[Mapping[str, object]]) -> None:
     if args.json:
         print_json({key: rows})
     elif rows:
@@ -108,10 +108,6 @@ def _show(args: argparse.Namespace, key: str, rows: list[dict[str, Any]]) -> Non
 
         texts = [i for i, cell in enumerate(rows[0].values()) if isinstance(cell, str)]
         print(tabulate(rows, "keys", "plain", intfmt=",", disable_numparse=texts))
-
-
-def _note(*notes: str) -> None:
-    print_notes(dict.fromkeys(notes))
 
 
 def _list(args: argparse.Namespace) -> int:
@@ -157,66 +153,64 @@ def _named(args: argparse.Namespace, name: str, typed: list[str] | None) -> list
 
 
 def _prepare(args: argparse.Namespace) -> int:
-    import msgspec
-
-    from annoeval.datasets import Split
+    from msgspec.structs import asdict
 
     chosen = _named(args, args.name, args.split)
     sources = chosen[0].sources()
-    wanted = [(s, content) for s in chosen for content in s.contents[: None if args.all else 1]]
-    rows: list[dict[str, Any]] = []
+    rows = []
     notes: list[str] = []
     failed: dict[str, list[str]] = {}
-    for whole, content in wanted:
-        split = Split(whole.card, whole.name, content, args.mirror, args.offline)
-        try:
-            measured = msgspec.structs.asdict(split.prepare(sources).measured)
-            rows.append({"split": split.name, "content": content, "images": len(split), **measured})
-            notes += split.notes
-            if args.images and content == whole.content:
-                _fetch_images([split], sources, args.missing)
-        except InputError as error:
-            failed.setdefault(str(error), []).append(f"{split.name}:{content}")
+    for split in chosen:
+        for content in split.contents if args.all else [split.content]:
+            try:
+                header = split.of_content(content).prepare(sources).header
+                row = {"split": split.name, "content": content, "images": len(split)}
+                rows.append(row | asdict(header.measured))
+                notes += header.notes()
+                if args.images and content == split.content:
+                    _fetch_images([split], sources, args.missing)
+            except InputError as error:
+                failed.setdefault(str(error), []).append(f"{split.name}:{content}")
     _show(args, "splits", rows)
     others = dict.fromkeys(content for split in chosen for content in split.contents[1:])
     if others and not args.all and not args.split:
         notes.append(f"also offered, with --all or --split SPLIT:CONTENT: {', '.join(others)}")
-    _note(*notes)
+    print_notes(dict.fromkeys(notes))
     if failed:
         raise InputError("\n".join(f"{', '.join(names)}: {why}" for why, names in failed.items()))
     return 0
 
 
-def _fetch_images(
-    splits: list["Split"], sources: "Sources", missing: str
-) -> list[list[Path | None]]:
-    """Try for every image of every split before any that is missing stops the command."""
+def _fetch_images(splits: list["Split"], sources: "Sources", missing: str) -> list["Files"]:
     from annoeval.datasets.images import fetch_images, image_folder
 
-    fetched = [fetch_images(sources, split.name) for split in splits]
-    absent = [error for _, error in fetched if error]
-    if absent and missing == "error":
-        fix = "Give a folder with them or their archive as --mirror, or pass `--missing skip`"
-        raise InputError("\n".join([*map(str, absent), f"{fix} to go on without them"]))
-    for split, (files, _) in zip(splits, fetched, strict=True):
-        count = len(files) - files.count(None)
-        _note(f"{count:,} images of {split.name} are in {image_folder(split.card)}")
-    _note(*(error.args[0] for error in absent))
-    return [files for files, _ in fetched]
+    files, notes = fetch_images(sources, [split.name for split in splits], missing)
+    for split, own in zip(splits, files, strict=True):
+        count = len(own) - own.count(None)
+        print_notes([f"{count:,} images of {split.name} are in {image_folder(split.card)}"])
+    print_notes(notes)
+    return files
 
 
 def _verify(args: argparse.Namespace) -> int:
+    from annoeval.datasets import prepared
     from annoeval.datasets.card_files import load_card
-    from annoeval.datasets.verify import verify
+    from annoeval.store.fetch import cached_copies, digest
 
-    card = load_card(args.name)
-    rows = [{"file": str(path), "status": problem or "ok"} for path, problem in verify(card)]
-    if not rows:
-        raise InputError(
-            f"nothing of {card.name} is cached; run `annoeval data prepare {args.name}`"
-        )
-    _show(args, "files", rows)
-    return int(any(row["status"] != "ok" for row in rows))
+    card, again = load_card(args.name), f"annoeval data prepare {args.name}"
+    statuses = {
+        path: "ok" if digest(path) == path.parent.name else "its checksum has changed; delete it"
+        for path in dict.fromkeys(p for file in card.files.values() for p in cached_copies(file))
+    }
+    for split in card.splits:
+        for content in card.contents_of(split):
+            if (path := prepared.path_of(card, split, content)).exists():
+                damaged = f"damaged or out of date; run `{again} --split {split}:{content}`"
+                statuses[path] = "ok" if prepared.read(card, split, content) else damaged
+    if not statuses:
+        raise InputError(f"nothing of {card.name} is cached; run `{again}`")
+    _show(args, "files", [{"file": str(path), "status": said} for path, said in statuses.items()])
+    return int(any(status != "ok" for status in statuses.values()))
 
 
 def _export(args: argparse.Namespace) -> int:
@@ -224,9 +218,9 @@ def _export(args: argparse.Namespace) -> int:
 
     splits = _named(args, args.name, args.split)
     layout = choose_layout(args.to, args.format)
-    _note(*(note for split in splits for note in split.notes))
-    images = _fetch_images(splits, splits[0].sources(), args.missing) if args.images else None
-    count = export(splits, args.to, layout, images)
+    print_notes(dict.fromkeys(note for split in splits for note in split.notes))
+    files = _fetch_images(splits, splits[0].sources(), args.missing) if args.images else None
+    count = export(splits, Path(args.to), layout, files)
     print(f"wrote {count:,} images to {args.to}", file=sys.stderr)
     return 0
 
@@ -243,7 +237,8 @@ def _overlap(args: argparse.Namespace) -> int:
     found = overlap(*sides)
     for typed, unknown in zip((args.first, args.second), found.unknown, strict=True):
         if unknown:
-            _note(f"{unknown:,} images of {typed} have no {found.by} id, and were not compared")
+            note = f"{unknown:,} images of {typed} have no {found.by} id, and were not compared"
+            print_notes([note])
     if args.json:
         print(json.dumps({"count": len(found.pairs), "by": found.by, "pairs": found.pairs}))
         return 0
@@ -269,6 +264,6 @@ def _split(args: argparse.Namespace) -> int:
     )
     _show(args, "parts", rows)
     if args.stratify:
-        _note(f"after adding images, pass --keep {args.to}, or else these can change parts")
-    _note(*(f"{row['part']} got no images" for row in rows if not row["images"]))
+        print_notes([f"after adding images, pass --keep {args.to}, or else these can change parts"])
+    print_notes(f"{row['part']} got no images" for row in rows if not row["images"])
     return 0

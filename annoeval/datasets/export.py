@@ -1,5 +1,6 @@
 """Write prepared splits in the layouts that other tools read."""
 
+import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,14 +13,12 @@ import numpy as np
 
 from annoeval.datasets.cards import role
 from annoeval.datasets.export_folders import write_hub, write_webdataset
-from annoeval.datasets.export_parts import Part, about, joined
-from annoeval.datasets.frames import to_rows
-from annoeval.datasets.image_set import Column, stack
-from annoeval.datasets.images import coco_folder
+from annoeval.datasets.frames import by_image, to_arrow, to_rows
+from annoeval.datasets.image_set import Column, Columns, ImageSet
+from annoeval.datasets.images import Files, coco_folder
 from annoeval.datasets.split import Split
-from annoeval.errors import InputError, option_name, require
+from annoeval.errors import InputError, option_name
 from annoeval.io.write import check_output
-from annoeval.ragged import offsets_from
 from annoeval.store.files import whole_file
 from annoeval.store.mirror import Mirror
 
@@ -27,7 +26,6 @@ _BY_ENDING = {".json": "coco", ".jsonl": "jsonl", ".parquet": "parquet", ".npz":
 _WORD = re.compile(r"[^\W_]+")
 _BOX = ("x", "y", "width", "height")
 
-Images = Sequence[Sequence[Path | None]]  # each split's image files
 Record = dict[str, Any]
 
 
@@ -44,48 +42,39 @@ def choose_layout(to: str | Path, layout: str | None) -> str:
     return layout
 
 
-def export(
-    splits: Sequence[Split], to: str | Path, layout: str | None = None, images: Images | None = None
-) -> int:
-    """Given `images`, a file gets their paths and a folder their bytes. Counts the rows."""
-    layout = choose_layout(to, layout)
-    if len({split.content for split in splits}) > 1:
+def export(splits: Sequence[Split], to: Path, layout: str, files: Sequence[Files] | None) -> int:
+    """Given each split's image `files`, a file gets their paths and a folder their bytes.
+
+    Returns the number of images.
+    """
+    if len({(split.content, *split.table.items) for split in splits}) > 1:
         raise InputError("splits that are exported together must have the same content")
-    parts = [Part(split, images[n] if images else None) for n, split in enumerate(splits)]
     if layout in _FOLDER_WRITERS:
-        return _FOLDER_WRITERS[layout](parts, Path(to))
-    if Path(to).is_file():
-        check_output(to, _own_sources(splits[0]), [Path(to).suffix.lower()])
+        return _FOLDER_WRITERS[layout](splits, files, to)
+    if to.is_file():
+        sources = [*splits[0].card.own_files(), *Mirror(splits[0].mirror).paths]
+        check_output(to, filter(Path.is_file, sources), [to.suffix.lower()])
+    table = ImageSet.joined([split.table for split in splits])
+    if files:
+        table.images["image_path"] = [file and str(file) for own in files for file in own]
     with whole_file(to) as staged:
-        _FILE_WRITERS[layout](parts, staged)
-    return sum(map(len, splits))
+        _FILE_WRITERS[layout](splits, table, staged)
+    return len(table)
 
 
-def _own_sources(split: Split) -> list[str | Path]:
-    """The user's files that the split may be made from."""
-    beside_card = (file.beside_card for file in split.card.files.values())
-    places = [split.card.origin, *beside_card, *Mirror(split.mirror).paths]
-    return [place for place in places if place and Path(place).is_file()]
-
-
-def _write_coco(parts: Sequence[Part], path: Path) -> None:
-    splits = [part.split for part in parts]
-    first = splits[0]
-    images = [
-        {"id": row.pop("image_id"), **row} for part in parts for row in to_rows(part.images())
-    ]
+def _write_coco(splits: Sequence[Split], table: ImageSet, path: Path) -> None:
+    images = [{"id": row.pop("image_id"), **row} for row in to_rows(table.images)]
     if len({image["id"] for image in images}) < len(images):
         raise InputError("these splits share images, which one COCO file cannot list twice")
-    codes = {tag: code for code, tag in enumerate(first.vocabulary, 1)}
+    codes = {tag: code for code, tag in enumerate(table.vocabulary, 1)}
     head = {
-        "info": {"description": f"{first.card.title}: {', '.join(s.name for s in splits)}"},
+        "info": {"description": f"{splits[0].card.title}: {', '.join(s.name for s in splits)}"},
         "licenses": [],
         "type": "instances" if codes else "captions",
         "images": images,
         # The caption toolkit's COCO class expects categories only of instances.
         **({"categories": [{"id": c, "name": tag} for tag, c in codes.items()]} if codes else {}),
     }
-    rows = (row for split in splits for row in to_rows(split.annotations))
 
     def annotation(number: int, row: Record) -> Record:
         if "x" in row:
@@ -94,35 +83,35 @@ def _write_coco(parts: Sequence[Part], path: Path) -> None:
             row["category_id"] = codes[row.pop("tag")]
         return {"id": number, **row}
 
+    rows = (row for split in splits for row in to_rows(split.annotations))
     _write_json(head, "annotations", map(annotation, count(1), rows), path)
 
 
-def _write_karpathy(parts: Sequence[Part], path: Path) -> None:
-    first = parts[0].split
-    if first.kind != "captions":
-        raise InputError(f"Karpathy's layout holds captions, not {first.kind}")
-    _write_json({"dataset": first.card.name}, "images", _karpathy_images(parts), path)
+def _write_karpathy(splits: Sequence[Split], table: ImageSet, path: Path) -> None:
+    if splits[0].kind != "captions":
+        raise InputError(f"Karpathy's layout holds captions, not {splits[0].kind}")
+    rows = to_rows(by_image(table, "captions") | {"split": _names(splits)})
+    _write_json({"dataset": splits[0].card.name}, "images", _karpathy_images(rows), path)
 
 
-def _karpathy_images(parts: Sequence[Part]) -> Iterator[Record]:
-    imgids, sentids = count(), count()
-    for part in parts:
-        for row in to_rows(part.columns()):
-            imgid = row.get("imgid", next(imgids))
-            sentences = [
-                {"tokens": _WORD.findall(raw.lower()), "raw": raw, "imgid": imgid, "sentid": number}
-                for raw, number in zip(row["captions"], sentids, strict=False)
-            ]
-            folder = coco_folder(part.split.name, row["file_name"])
-            yield {
-                "filename": row["file_name"],
-                **({"filepath": folder, "cocoid": row["image_id"]} if folder else {}),
-                **({"image_path": row["image_path"]} if "image_path" in row else {}),
-                "imgid": imgid,
-                "split": role(part.split.name),
-                "sentids": [sentence["sentid"] for sentence in sentences],
-                "sentences": sentences,
-            }
+def _karpathy_images(rows: Iterable[Record]) -> Iterator[Record]:
+    sentids = count()
+    for place, row in enumerate(rows):
+        imgid = place if row.get("imgid") is None else row["imgid"]
+        sentences = [
+            {"tokens": _WORD.findall(raw.lower()), "raw": raw, "imgid": imgid, "sentid": number}
+            for raw, number in zip(row["captions"], sentids, strict=False)
+        ]
+        folder = coco_folder(row["split"], row["file_name"])
+        yield {
+            "filename": row["file_name"],
+            **({"filepath": folder, "cocoid": row["image_id"]} if folder else {}),
+            **({"image_path": row["image_path"]} if "image_path" in row else {}),
+            "imgid": imgid,
+            "split": role(row["split"]),
+            "sentids": [sentence["sentid"] for sentence in sentences],
+            "sentences": sentences,
+        }
 
 
 def _write_json(head: Record, key: str, records: Iterable[Record], path: Path) -> None:
@@ -134,38 +123,33 @@ def _write_json(head: Record, key: str, records: Iterable[Record], path: Path) -
         file.write(b"]}\n")
 
 
-def _write_jsonl(parts: Sequence[Part], path: Path) -> None:
+def _write_jsonl(splits: Sequence[Split], table: ImageSet, path: Path) -> None:
+    rows = to_rows(by_image(table, splits[0].kind) | _told_apart(splits))
     with path.open("wb") as file:
-        for part in parts:
-            for row in to_rows(part.columns() | part.name_among(parts)):
-                file.write(msgspec.json.encode(row) + b"\n")
+        file.writelines(msgspec.json.encode(row) + b"\n" for row in rows)
 
 
-def _write_parquet(parts: Sequence[Part], path: Path) -> None:
-    require("pyarrow")
+def _write_parquet(splits: Sequence[Split], table: ImageSet, path: Path) -> None:
+    rows = to_arrow(by_image(table, splits[0].kind) | _told_apart(splits))
     import pyarrow.parquet as pq
 
-    table = joined([part.columns() | part.name_among(parts) for part in parts])
-    pq.write_table(table.replace_schema_metadata({"card": about(parts)}), path)
+    pq.write_table(rows.replace_schema_metadata({"card": _about(splits)}), path)
 
 
-def _write_npz(parts: Sequence[Part], path: Path) -> None:
-    splits = [part.split for part in parts]
-    first = splits[0]
-    if first.kind == "judgements":
-        raise InputError(".npz holds captions or tags; export judgements to .jsonl or .parquet")
-    columns = stack([part.images() | part.name_among(parts) for part in parts])
-    if first.kind == "tags":
+def _write_npz(splits: Sequence[Split], table: ImageSet, path: Path) -> None:
+    columns = {"card": np.array(_about(splits))} | table.images | _told_apart(splits)
+    if splits[0].kind == "captions":
+        columns |= {"captions": table.items["caption"], "offsets": table.offsets()}
+    elif splits[0].kind == "tags":
         columns["labels"] = np.concatenate([split.multi_hot() for split in splits])
-        columns["tags"] = first.vocabulary
-        if "difficult" in first.table.items:
+        columns["tags"] = table.vocabulary
+        if "difficult" in table.items:
             columns["difficult"] = np.concatenate([s.multi_hot(difficult=-1) < 0 for s in splits])
     else:
-        columns["captions"] = [text for split in splits for text in split.table.items["caption"]]
-        columns["offsets"] = offsets_from(np.concatenate([np.diff(s.offsets) for s in splits]))
+        raise InputError(".npz holds captions or tags; export judgements to .jsonl or .parquet")
     # Text is padded to the longest, which `savez_compressed` would take seconds to squeeze out.
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
-        for name, cells in ({"card": np.array(about(parts))} | columns).items():
+        for name, cells in columns.items():
             with zipped.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, _without_objects(cells))
 
@@ -177,7 +161,24 @@ def _without_objects(cells: Column) -> np.ndarray:
     return np.asarray(cells)
 
 
-_FILE_WRITERS: dict[str, Callable[[Sequence[Part], Path], None]] = {
+def _names(splits: Sequence[Split]) -> list[str]:
+    """The split of each image."""
+    return [split.name for split in splits for _ in range(len(split))]
+
+
+def _told_apart(splits: Sequence[Split]) -> Columns:
+    return {"split": _names(splits)} if len(splits) > 1 else {}
+
+
+def _about(splits: Sequence[Split]) -> str:
+    """The card's facts and each split's fingerprint, as JSON."""
+    names = ("name", "title", "description", "licence", "citation")
+    facts = {name: getattr(splits[0].card, name) for name in names}
+    fingerprints = {split.name: split.fingerprint for split in splits}
+    return json.dumps(facts | {"content": splits[0].content, "fingerprints": fingerprints})
+
+
+_FILE_WRITERS: dict[str, Callable[[Sequence[Split], ImageSet, Path], None]] = {
     "coco": _write_coco,
     "karpathy": _write_karpathy,
     "jsonl": _write_jsonl,

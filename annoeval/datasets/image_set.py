@@ -41,6 +41,14 @@ class ImageSet:
         owners, columns = np.nonzero(holds)
         return cls(images, owners, {"tag": take(tags, columns)}, tags)
 
+    @classmethod
+    def joined(cls, tables: Sequence["ImageSet"]) -> "ImageSet":
+        """Splits of one content, end to end. A fact that only some have is None in the others."""
+        names = dict.fromkeys(name for table in tables for name in table.images)
+        images = [{name: [None] * len(table) for name in names} | table.images for table in tables]
+        owners = owners_of(np.concatenate([np.diff(table.offsets()) for table in tables]))
+        return cls(stack(images), owners, stack([t.items for t in tables]), tables[0].vocabulary)
+
     def offsets(self) -> np.ndarray:
         """Where each image's annotations start, once they are in image order."""
         bounds = np.arange(len(self) + 1, dtype=self.owners.dtype)

@@ -8,13 +8,12 @@ import numpy as np
 from annoeval.datasets import prepared
 from annoeval.datasets.cards import Card
 from annoeval.datasets.image_set import Columns, ImageSet, join, look_up, owners_of, stack, take_all
-from annoeval.datasets.pairing import check_pairing
 from annoeval.datasets.readers import image_id
 from annoeval.datasets.seeded import draw
 from annoeval.datasets.sources import Sources
-from annoeval.errors import InputError
+from annoeval.errors import InputError, some
 from annoeval.ragged import take_rows
-from annoeval.records import ImageId
+from annoeval.records import ImageId, is_file_name
 
 _SEED = 0  # of the splits that are a part of another
 _MAIN_COLUMN = {"captions": "caption", "tags": "tag", "judgements": "caption_id"}
@@ -117,7 +116,7 @@ def _from_files(sources: Sources, split: str, content: str) -> tuple[ImageSet, d
     keys = card.files_of(split, content)
     tables = [sources.read(key) for key in keys]
     if card.origin:
-        check_pairing(sources, split, keys, images["image_id"])
+        _check_pairing(sources, split, keys, images["image_id"])
     images = images | {n: cells for n, cells in _facts(tables, images).items() if n not in images}
     owners = np.concatenate([_rows(table, images["image_id"], keys) for table in tables])
     items = stack([table.items for table in tables])
@@ -139,6 +138,42 @@ def _from_files(sources: Sources, split: str, content: str) -> tuple[ImageSet, d
     copies = map(sources.copy_of, (*own.lists, *keys))
     unpinned = {name: seen for copy in copies for name, seen in copy.unpinned.items()}
     return ImageSet(images, owners[kept], take_all(items, kept), vocabulary), unpinned
+
+
+def _check_pairing(sources: Sources, split: str, files: Sequence[str], ids: list[ImageId]) -> None:
+    """A user's lists and annotations must mean the same images by the same ids.
+
+    Our cards have counts and fingerprints for this. Unchecked, a listed image would quietly get no
+    annotations, or another image's.
+    """
+    lists = sources.card.splits[split].lists
+    listed, annotated = _file_names(sources, lists), _file_names(sources, files)
+    for key in ids:
+        ours, theirs = listed.get(key, ""), annotated.get(key, "")
+        if is_file_name(ours) and is_file_name(theirs) and image_id(ours) != image_id(theirs):
+            raise InputError(
+                f"the id {key!r} is {ours} in {', '.join(lists)}, but {theirs} in "
+                f"{', '.join(files)}. Name the images by the same ids in both"
+            )
+    if not (absent := [key for key in ids if key not in annotated]):
+        return
+    every_list = (key for own in sources.card.splits.values() for key in own.lists)
+    known = {*ids, *_file_names(sources, every_list)}
+    if strays := [key for key in annotated if key not in known]:
+        raise InputError(
+            f"{', '.join(files)} lacks {some(absent, 3)} of the split {split}, and has "
+            f"{some(strays, 3)}, which no list has. Spell them alike if they are the same, or else "
+            "give each image that has no annotations an empty entry"
+        )
+
+
+def _file_names(sources: Sources, keys: Iterable[str]) -> dict[ImageId, str]:
+    """Each id in these files, with its image's file name if they give one."""
+    names: dict[ImageId, str] = {}
+    for images in (sources.read(key).images for key in keys):
+        ids = images.get("image_id", [])
+        names.update(zip(ids, images.get("file_name") or [""] * len(ids), strict=True))
+    return names
 
 
 def _other_spellings(sources: Sources, split: str, images: Columns) -> Columns:

@@ -31,6 +31,13 @@ class Header(msgspec.Struct):
     unpinned: dict[str, str]  # the SHA-256 seen for each source that has none on record
     seal: str | None = None  # 0.1.0 wrote none.
 
+    def notes(self) -> tuple[str, ...]:
+        return tuple(
+            f"{name} has no checksum on record, so only its counts and structure were verified; "
+            f"its SHA-256 was {seen}"
+            for name, seen in self.unpinned.items()
+        )
+
 
 class Packed(NamedTuple):
     header: Header
@@ -109,7 +116,7 @@ def write(path: Path, packed: Packed) -> None:
             zipped.writestr(entry, data)
 
 
-def read(card: Card, split: str, content: str, *, header_only: bool = False) -> Packed | None:
+def read(card: Card, split: str, content: str) -> Packed | None:
     """None if the split is not prepared, is damaged, or was made from an earlier card."""
     path = path_of(card, split, content)
     try:
@@ -122,8 +129,6 @@ def read(card: Card, split: str, content: str, *, header_only: bool = False) -> 
                 return None
             if card.splits[split].measured.get(content, header.measured) != header.measured:
                 return None
-            if header_only:
-                return Packed(header, {})
             members = {name: zipped.read(name) for name in zipped.namelist()[1:]}
         fingerprint, seal = _hashes(f"{card.name}/{split}:{content}", members)
         images = len(_decode("offsets.npy", members["offsets.npy"])) - 1

@@ -56,7 +56,7 @@ def load_split(
     card = load_card(name)
     loaded = Split(card, *card.find_split(split), mirror, offline)
     if len({card.contents[each].kind for each in loaded.contents} - {"judgements"}) < 2:
-        loaded.prepare()
+        _ = loaded.table  # A failure should show here, and not at the first use.
     return loaded
 
 
@@ -92,7 +92,6 @@ class Split:
         self.contents = (content,) if content else card.contents_of(name)
         self.content = self.contents[0]
         self.kind = card.contents[self.content].kind
-        self._header: prepared.Header | None = None
 
     def __len__(self) -> int:
         return self.card.splits[self.name].images
@@ -127,14 +126,10 @@ class Split:
 
         return Sources(self.card, self.mirror, self.offline)
 
-    def prepare(self, sources: "Sources | None" = None) -> prepared.Header:
-        """See that the cache has it. Given `sources`, check all of it and insist on writing."""
-        if self._header is None or sources:
-            found = prepared.read(self.card, self.name, self.content, header_only=not sources)
-            self._header = (found or self._make(sources)).header
-        return self._header
-
-    def _make(self, sources: "Sources | None" = None) -> prepared.Packed:
+    def prepare(self, sources: "Sources | None" = None) -> prepared.Packed:
+        """From the cache, or else made anew. Given `sources`, a failure to cache it is an error."""
+        if packed := prepared.read(self.card, self.name, self.content):
+            return packed
         from annoeval.datasets.prepare import prepare
 
         packed = prepare(sources or self.sources(), self.name, self.content)
@@ -143,23 +138,23 @@ class Split:
         return packed
 
     @cached_property
+    def _loaded(self) -> tuple[prepared.Header, ImageSet]:
+        header, members = self.prepare()
+        return header, prepared.unpack(members)
+
+    @property
     def table(self) -> ImageSet:
-        self._header, members = prepared.read(self.card, self.name, self.content) or self._make()
-        return prepared.unpack(members)
+        return self._loaded[1]
 
     @property
     def fingerprint(self) -> str:
         """A hash of the ids, their order and their annotations, as signatures show it."""
-        return self.prepare().measured.fingerprint
+        return self._loaded[0].measured.fingerprint
 
     @property
     def notes(self) -> tuple[str, ...]:
         """A note for each source file that could not be checked against a checksum."""
-        return tuple(
-            f"{name} has no checksum on record, so only its counts and structure were verified; "
-            f"its SHA-256 was {seen}"
-            for name, seen in self.prepare().unpinned.items()
-        )
+        return self._loaded[0].notes()
 
     @property
     def ids(self) -> list[ImageId]:
@@ -299,7 +294,10 @@ class Split:
                 f"{self._title}:{self.content} holds {self.kind}; "
                 f"for {kind}, pass {option('split', f'{self.name}:{offered[0]}')}"
             )
-        return Split(self.card, self.name, offered[0], self.mirror, self.offline)
+        return self.of_content(offered[0])
+
+    def of_content(self, content: str) -> "Split":
+        return Split(self.card, self.name, content, self.mirror, self.offline)
 
     def _offered(self, kind: Kind) -> list[str]:
         contents = self.card.contents_of(self.name)
@@ -371,11 +369,5 @@ class Split:
 
         if missing not in ("error", "skip"):
             raise InputError(f"missing is 'error' or 'skip', not {missing!r}")
-        files, absent = fetch_images(self.sources(), self.name)
-        if absent and missing == "error":
-            absent.reasons.append(
-                "Give a folder with them or their archive as `mirror`, "
-                "or pass missing='skip' to go on without them"
-            )
-            raise absent
+        (files,), _ = fetch_images(self.sources(), [self.name], missing)
         return files

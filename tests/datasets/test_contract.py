@@ -108,7 +108,7 @@ def test_counts_disjointness_and_kept_images(name, data, mirror, own_card, repin
             contents = contents[:1]  # The others are made just as the test splits' are.
         for content in contents:
             split = Split(card, split_name, content)
-            measured = split.prepare(sources).measured
+            measured = split.prepare(sources).header.measured
             assert ids.setdefault(split_name, split.ids) == split.ids
             assert len(split.ids) == len(set(split.ids)) == own.images
             counts = np.diff(split.offsets)

@@ -33,7 +33,7 @@ def test_counts_and_the_pinned_test_references(whole, data):
     names = ["train2014", "val2014", "karpathy-train", "karpathy-val", "karpathy-test"]
     splits = [Split(card, name, "captions", whole) for name in names]
     sources = splits[0].sources()
-    measured = [split.prepare(sources).measured for split in splits]
+    measured = [split.prepare(sources).header.measured for split in splits]
     assert [len(split.ids) for split in splits] == [82_783, 40_504, 113_287, 5000, 5000]
     # The first two are COCO's own totals, which Karpathy's three parts share out.
     assert [m.annotations for m in measured] == [414_113, 202_654, 566_747, 25_010, 25_010]
