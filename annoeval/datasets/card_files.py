@@ -31,12 +31,7 @@ def load_card(name: str | Path) -> Card:
     )
 
 
-@cache
-def read_card(path: Path) -> Card:
-    return _parse(path, origin="")
-
-
-def _parse(path: Path, origin: str) -> Card:
+def _parse(path: Path, origin: str = "") -> Card:
     card = msgspec.toml.decode(path.read_text("utf-8-sig"))
     known = {field.name for field in fields(File)} - {"name", "beside_card"}
     for key, file in msgspec.convert(card.get("files", {}), dict[str, dict]).items():
@@ -48,6 +43,9 @@ def _parse(path: Path, origin: str) -> Card:
         place = str(Path(origin).parent / key) if origin else None
         card["files"][key] = {**file, "name": name, "beside_card": place}
     return msgspec.convert({"title": path.stem, **card, "name": path.stem, "origin": origin}, Card)
+
+
+read_card = cache(_parse)  # Ours never change.
 
 
 def _users_card(path: Path) -> Card:

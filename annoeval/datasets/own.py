@@ -13,7 +13,7 @@ import numpy as np
 from annoeval.datasets.own_rows import Rows
 from annoeval.datasets.seeded import Shares, assign, stratify
 from annoeval.errors import InputError, some
-from annoeval.io.choices import DEFAULTS, Choices
+from annoeval.io.choices import Choices
 from annoeval.io.write import check_output
 from annoeval.records import ImageId, id_key
 from annoeval.store.files import whole_file
@@ -30,10 +30,10 @@ def split_file(
     shares: Shares,
     seed: int,
     *,
-    choices: Choices = DEFAULTS,
-    by_tags: bool = False,
-    by_path: bool = False,
-    keep: str | None = None,
+    choices: Choices,
+    by_tags: bool,
+    by_path: bool,
+    keep: str | None,
 ) -> list[dict[str, object]]:
     """Write a file for each part, and say what each got. `keep` is an earlier split's folder."""
     rows = Rows(path, choices)

@@ -118,24 +118,21 @@ def write(path: Path, packed: Packed) -> None:
 
 def read(card: Card, split: str, content: str) -> Packed | None:
     """None if the split is not prepared, is damaged, or was made from an earlier card."""
-    path = path_of(card, split, content)
+    path, own = path_of(card, split, content), card.splits[split]
     try:
         with zipfile.ZipFile(path) as zipped:
-            fields = msgspec.json.decode(zipped.read("header.json"))
-            if fields["version"] > VERSION:
-                raise InputError(f"{path} is from a newer annoeval; upgrade, or delete the file")
-            header = msgspec.convert(fields, Header)
-            if card.revision and card.revision != header.recipe:
-                return None
-            if card.splits[split].measured.get(content, header.measured) != header.measured:
-                return None
-            members = {name: zipped.read(name) for name in zipped.namelist()[1:]}
+            members = {name: zipped.read(name) for name in zipped.namelist()}
+        fields = msgspec.json.decode(members.pop("header.json"))
+        if fields["version"] > VERSION:
+            raise InputError(f"{path} is from a newer annoeval; upgrade, or delete the file")
+        header = msgspec.convert(fields, Header)
         fingerprint, seal = _hashes(f"{card.name}/{split}:{content}", members)
         images = len(_decode("offsets.npy", members["offsets.npy"])) - 1
     except InputError:
         raise
     except _UNREADABLE:
         return None
-    if (fingerprint, images) != (header.measured.fingerprint, card.splits[split].images):
-        return None
-    return Packed(header, members) if header.seal in (seal, None) else None
+    is_whole = fingerprint == header.measured.fingerprint and header.seal in (seal, None)
+    is_current = images == own.images and card.revision in ("", header.recipe)
+    is_as_recorded = own.measured.get(content) in (None, header.measured)
+    return Packed(header, members) if is_whole and is_current and is_as_recorded else None

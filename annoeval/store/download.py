@@ -4,6 +4,7 @@ The resuming is ours because pooch, smart_open, parfive and pypdl fail or start 
 """
 
 import re
+import sys
 import time
 from math import inf
 from pathlib import Path
@@ -11,11 +12,12 @@ from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter, Retry
+from tqdm import tqdm
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from annoeval.errors import InputError
-from annoeval.store.progress import announce, progress
+from annoeval.store.progress import progress
 
 MOST_BYTES = 16 << 30  # for a file whose size is not on record
 STALLS = 3  # transfers in a row that may break without adding a byte
@@ -30,8 +32,8 @@ _shunned_until: dict[str, float] = {}
 
 class _AnnouncedRetry(Retry):
     def sleep_for_retry(self, response: BaseHTTPResponse) -> bool:
-        if seconds := self.get_retry_after(response):
-            announce(f"waiting {seconds:.0f} s, as the server's Retry-After asks")
+        if (seconds := self.get_retry_after(response)) and sys.stderr:
+            tqdm.write(f"waiting {seconds:.0f} s, as the server's Retry-After asks", sys.stderr)
         return super().sleep_for_retry(response)
 
 

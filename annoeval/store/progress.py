@@ -21,11 +21,3 @@ def progress(description: str, total: int | None, unit: str = "it") -> "tqdm[Any
         unit_scale=True,
         delay=1,
     )
-
-
-def announce(message: str) -> None:
-    """A line that explains a pause, written clear of any bar."""
-    from tqdm import tqdm
-
-    if sys.stderr:
-        tqdm.write(message, file=sys.stderr)
