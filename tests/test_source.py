@@ -20,7 +20,6 @@ SPELL_FLAGS = {
     "captions/checkpoint.py",
     "datasets/own.py",  # These two serve only `data split`.
     "datasets/seeded.py",
-    "datasets/verify.py",
     "compat/java/command.py",
     "captions/meteor/build.py",
 }

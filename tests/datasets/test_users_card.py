@@ -247,3 +247,20 @@ def test_a_failed_download_is_not_blamed_on_being_offline(card, server):
     with pytest.raises(InputError, match="404") as refusal:
         load_split(path, "test", offline=False)
     assert "being offline" not in str(refusal.value)
+
+
+def test_export_keeps_a_fact_that_only_one_split_has(cli, card, tmp_path):
+    coco = {
+        "images": [{"id": "c", "file_name": "c.png", "city": "Oslo"}],
+        "annotations": [{"image_id": "c", "category_id": 1}],
+        "categories": [{"id": 1, "name": "cat"}],
+    }
+    text = CARD.removesuffix('"tags-csv"\n') + '"coco-instances"'
+    path, to = card(text, FILES | {"test/tags.csv": json.dumps(coco)}), tmp_path / "all.jsonl"
+    assert cli("data", "export", path, "--split", "train,test", "--to", to).status == 0
+    rows = map(json.loads, to.read_text().splitlines())
+    assert [(row["split"], row["city"], row["tags"]) for row in rows] == [
+        ("train", None, ["dog", "sky, blue"]),
+        ("train", None, ["dog"]),
+        ("test", "Oslo", ["cat"]),
+    ]
