@@ -8,13 +8,12 @@ import numpy as np
 from annoeval.datasets import prepared
 from annoeval.datasets.cards import Card
 from annoeval.datasets.image_set import Columns, ImageSet, join, look_up, owners_of, stack, take_all
-from annoeval.datasets.pairing import check_pairing
 from annoeval.datasets.readers import image_id
 from annoeval.datasets.seeded import draw
 from annoeval.datasets.sources import Sources
-from annoeval.errors import InputError
+from annoeval.errors import InputError, some
 from annoeval.ragged import take_rows
-from annoeval.records import ImageId
+from annoeval.records import ImageId, is_file_name
 
 _SEED = 0  # of the splits that are a part of another
 _MAIN_COLUMN = {"captions": "caption", "tags": "tag", "judgements": "caption_id"}
@@ -38,7 +37,7 @@ def listed_images(sources: Sources, split: str) -> Columns:
         first, last, step = own.numbers
         images: Columns = {"image_id": list(range(first, last + 1, step))}
     else:
-        images = stack([sources.read(key).table.images for key in own.lists])
+        images = stack([sources.read(key).images for key in own.lists])
     if own.part:
         rows = np.flatnonzero(np.array(images.pop("part", [])) == own.part)
         images = take_all(images, rows)
@@ -72,7 +71,7 @@ def catalogued(sources: Sources, images: Columns, name: str) -> list[Any]:
         return list(images[name])
     if not sources.card.catalogue:
         raise InputError(f"{sources.card.name} has no `catalogue` to give each image's {name}")
-    facts = stack([sources.read(key).table.images for key in sources.card.catalogue])
+    facts = stack([sources.read(key).images for key in sources.card.catalogue])
     known = dict(zip(facts["image_id"], facts[name], strict=True))
     return [known.get(key) for key in images["image_id"]]
 
@@ -115,9 +114,9 @@ def _from_files(sources: Sources, split: str, content: str) -> tuple[ImageSet, d
     images = listed_images(sources, split)
     images |= _other_spellings(sources, split, images)
     keys = card.files_of(split, content)
-    tables = [sources.read(key).table for key in keys]
+    tables = [sources.read(key) for key in keys]
     if card.origin:
-        check_pairing(sources, split, keys, images["image_id"])
+        _check_pairing(sources, split, keys, images["image_id"])
     images = images | {n: cells for n, cells in _facts(tables, images).items() if n not in images}
     owners = np.concatenate([_rows(table, images["image_id"], keys) for table in tables])
     items = stack([table.items for table in tables])
@@ -131,20 +130,57 @@ def _from_files(sources: Sources, split: str, content: str) -> tuple[ImageSet, d
         items["tag"] = look_up(codes, items["tag"])
         owners[items["tag"] < 0] = -1
     if kind.texts:
-        items["caption"] = _captions_at(items["caption_id"], sources.read(kind.texts).table)
+        items["caption"] = _captions_at(items["caption_id"], sources.read(kind.texts))
     kept = np.flatnonzero(owners >= 0)
     if not len(kept):
         raise InputError(f"{', '.join(keys)} has no {kind.kind} for any image of {split}")
     kept = kept[np.argsort(owners[kept], kind="stable")]
-    unpinned = dict(filter(None, (sources.read(key).unpinned for key in (*own.lists, *keys))))
+    copies = map(sources.copy_of, (*own.lists, *keys))
+    unpinned = {name: seen for copy in copies for name, seen in copy.unpinned.items()}
     return ImageSet(images, owners[kept], take_all(items, kept), vocabulary), unpinned
+
+
+def _check_pairing(sources: Sources, split: str, files: Sequence[str], ids: list[ImageId]) -> None:
+    """A user's lists and annotations must mean the same images by the same ids.
+
+    Our cards have counts and fingerprints for this. Unchecked, a listed image would quietly get no
+    annotations, or another image's.
+    """
+    lists = sources.card.splits[split].lists
+    listed, annotated = _file_names(sources, lists), _file_names(sources, files)
+    for key in ids:
+        ours, theirs = listed.get(key, ""), annotated.get(key, "")
+        if is_file_name(ours) and is_file_name(theirs) and image_id(ours) != image_id(theirs):
+            raise InputError(
+                f"the id {key!r} is {ours} in {', '.join(lists)}, but {theirs} in "
+                f"{', '.join(files)}. Name the images by the same ids in both"
+            )
+    if not (absent := [key for key in ids if key not in annotated]):
+        return
+    every_list = (key for own in sources.card.splits.values() for key in own.lists)
+    known = {*ids, *_file_names(sources, every_list)}
+    if strays := [key for key in annotated if key not in known]:
+        raise InputError(
+            f"{', '.join(files)} lacks {some(absent, 3)} of the split {split}, and has "
+            f"{some(strays, 3)}, which no list has. Spell them alike if they are the same, or else "
+            "give each image that has no annotations an empty entry"
+        )
+
+
+def _file_names(sources: Sources, keys: Iterable[str]) -> dict[ImageId, str]:
+    """Each id in these files, with its image's file name if they give one."""
+    names: dict[ImageId, str] = {}
+    for images in (sources.read(key).images for key in keys):
+        ids = images.get("image_id", [])
+        names.update(zip(ids, images.get("file_name") or [""] * len(ids), strict=True))
+    return names
 
 
 def _other_spellings(sources: Sources, split: str, images: Columns) -> Columns:
     card, own = sources.card, sources.card.splits[split]
     spellings: Columns = {}
     if own.imgid_among:
-        names = join([sources.read(key).table.images["file_name"] for key in own.imgid_among])
+        names = join([sources.read(key).images["file_name"] for key in own.imgid_among])
         ranks = {name: rank for rank, name in enumerate(sorted(names))}
         spellings["imgid"] = [ranks[name] for name in images["file_name"]]
     if card.list_name and not own.anonymous:
@@ -178,13 +214,13 @@ def _synonyms(sources: Sources, split: str, content: str) -> list[list[str]]:
     """The words for each tag, in column order: from the vocabulary, or else from the files."""
     card = sources.card
     if key := card.contents[content].vocabulary:
-        lines = sources.read(key).table.vocabulary
+        lines = sources.read(key).vocabulary
         if card.files[key].format == "synonyms":
             return [line.split(",") for line in lines]
         return [[line] for line in lines]
     # All splits need the same columns. In our cards, any one's files have every tag.
     splits = [s for s in card.splits if content in card.contents_of(s)] if card.origin else [split]
-    tables = [sources.read(key).table for s in splits for key in card.files_of(s, content)]
+    tables = [sources.read(key) for s in splits for key in card.files_of(s, content)]
     if all(table.vocabulary for table in tables):
         return [[tag] for tag in dict.fromkeys(join([table.vocabulary for table in tables]))]
     tags = set().union(*(table.items.get("tag", ()) for table in tables))
