@@ -56,7 +56,7 @@ class CommandParser(argparse.ArgumentParser):
 
     def format_help(self) -> str:
         _, name, *action = self.prog.split()
-        example = getattr(import_module(f"annoeval.cli.{name}"), "EXAMPLE", "")
+        example = import_module(f"annoeval.cli.{name}").EXAMPLE
         lines = re.split(r"(?<!\\)\n", example.strip())
         shown = [line for line in lines if not action or line.startswith(self.prog)]
         return "\n  ".join([f"{super().format_help()}\nexample:", *shown]) + "\n"
