@@ -5,10 +5,13 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
+from pathlib import Path
 from types import FrameType
 
-from annoeval.compat import running
-from annoeval.compat.java.launcher import path_with_stand_in
+from annoeval import compat
+from annoeval.compat import journal
+from annoeval.compat.java import launcher
 from annoeval.errors import InputError
 
 EXAMPLE = """
@@ -40,25 +43,43 @@ def run(args: argparse.Namespace) -> int:
     if words in ([], ["-m"]):
         raise InputError("name a script or a command, as in: annoeval run eval.py --its-option")
     is_script = words[0] == "-m" or words[0].endswith(".py")
-    if not is_script and shutil.which(words[0], path=path_with_stand_in()) is None:
+    path = launcher.path_with_stand_in()
+    if not is_script and shutil.which(words[0], path=path) is None:
         raise InputError(
             f"{words[0]} is not a command. For a script whose name does not end in .py, "
             f"put its interpreter first, as in: annoeval run bash {words[0]}"
         )
     command = [sys.executable, *words] if is_script else words
-    environment = running.environment(args.spice)
+    environment = _environment(path, args.spice)
     if is_script and os.name != "nt":  # Windows cannot replace a process.
         # Python takes our place, so signals, tracebacks and the exit status are the script's own.
         os.execve(sys.executable, command, environment)
     try:
         status = _supervise(command, environment)
     finally:
-        running.report(environment)
+        journal.report(environment)
     if status < 0:  # End by the signal that ended the command.
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)
     return status
+
+
+def _environment(path: str, spice: bool) -> dict[str, str]:
+    """With a new journal, and with what `sitecustomize` reads in each Python of the command."""
+    descriptor, new_journal = tempfile.mkstemp(prefix="run-", dir=launcher.private_folder())
+    os.close(descriptor)
+    folders = [str(Path(compat.__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
+    added = {
+        "PATH": path,
+        "PYTHONPATH": os.pathsep.join(filter(None, folders)),
+        "ANNOEVAL_RUN": f"{sys.hexversion:x} {sys.prefix}",
+        journal.VARIABLE: new_journal,
+        journal.REPORTER_VARIABLE: str(os.getpid()),
+    }
+    # OpenBLAS's idle threads spin for 2**28 cycles, on the cores that scoring needs.
+    defaults = {"OPENBLAS_THREAD_TIMEOUT": "22"}
+    return defaults | dict(os.environ) | added | ({compat.SPICE_VARIABLE: "1"} if spice else {})
 
 
 def _supervise(command: list[str], environment: dict[str, str]) -> int:

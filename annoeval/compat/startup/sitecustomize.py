@@ -5,6 +5,7 @@ Every Python under the command runs this file, so it must be valid from Python 2
 
 # ruff: noqa: PTH118, PTH120, UP031
 
+import atexit
 import os
 import sys
 
@@ -18,9 +19,10 @@ def _start(folder):
 
         if find_spec("annoeval") is None:
             sys.path.append(os.path.normpath(os.path.join(folder, "..", "..", "..")))
-        from annoeval.compat.running import start_python
+        from annoeval.compat import imports, journal
 
-        start_python()
+        imports.redirect()
+        atexit.register(journal.report, dict(os.environ))
 
 
 try:
