@@ -7,22 +7,19 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, redirect_stdout
 from functools import cache
-from importlib import import_module
 from typing import Any
 
-from annoeval.compat.bleu import Bleu
-from annoeval.compat.cider import Cider
 from annoeval.compat.inputs import Refused
 from annoeval.compat.meteor import Meteor
 from annoeval.compat.modules import SPICE_VARIABLE, wants_spice
-from annoeval.compat.rouge import Rouge
+from annoeval.compat.scorers import Bleu, Cider, Rouge, Spice
 from annoeval.compat.tokenizer import PTBTokenizer
 from annoeval.store.memory import paused_gc
 
 
 class COCOEvalCap:
     toolkit_globals: Mapping[str, Any] = {
-        part.__name__: part for part in (PTBTokenizer, Bleu, Meteor, Rouge, Cider)
+        part.__name__: part for part in (PTBTokenizer, Bleu, Meteor, Rouge, Cider, Spice)
     }
 
     def __init__(self, coco: Any, cocoRes: Any, df: str = "corpus") -> None:
@@ -55,7 +52,7 @@ class COCOEvalCap:
             "CIDEr": parts["Cider"](),
         }
         if wants_spice():
-            scorers["SPICE"] = (parts.get("Spice") or _spice())()
+            scorers["SPICE"] = parts["Spice"]()
         else:
             _note_no_spice()
         for name, scorer in scorers.items():
@@ -80,17 +77,6 @@ class COCOEvalCap:
 
     def setEvalImgs(self) -> None:
         self.evalImgs = list(self.imgToEval.values())
-
-
-def _spice() -> Any:
-    home = "annoeval.compat.spice" if wants_spice() else "pycocoevalcap.spice.spice"
-    return import_module(home).Spice
-
-
-def __getattr__(name: str) -> Any:
-    if name == "Spice":
-        return _spice()
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 @cache

@@ -5,13 +5,13 @@ to an edited copy, or it may give up. We do not judge which: the user says.
 """
 
 import ast
+import dis
 import linecache
 import os
 import re
 import sys
 import warnings
 from functools import cache
-from opcode import opmap
 from pathlib import Path
 from traceback import walk_stack
 from types import FrameType
@@ -59,7 +59,13 @@ def fallback() -> str | None:
 
 def _goes_on(frame: FrameType, line: int) -> bool:
     """Whether the frame would survive an ImportError. Without its source, any handler counts."""
-    if opmap["POP_EXCEPT"] not in frame.f_code.co_code[::2]:
+    code = dis.Bytecode(frame.f_code)
+    if sys.version_info >= (3, 11):
+        spans = [(each.start, each.end) for each in vars(code)["exception_entries"]]
+    else:
+        setups = (step for step in code if step.opname in ("SETUP_FINALLY", "SETUP_WITH"))
+        spans = [(step.offset, step.argval) for step in setups]
+    if not any(start <= frame.f_lasti < end for start, end in spans):  # In no `try` or `with`.
         return False
     lines = _guarded_lines("".join(linecache.getlines(frame.f_code.co_filename)))
     return lines is None or line in lines

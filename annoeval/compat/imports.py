@@ -8,7 +8,6 @@ import pkgutil
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
@@ -64,9 +63,8 @@ class _Absent:
     ) -> ModuleSpec | None:
         inside = _plain(name) + "."
         is_package = name == "coco_caption" or any(m.startswith(inside) for m in modules.ALL)
-        if not is_package and not modules.is_offered(_plain(name)):
-            return None
-        if not fallbacks.may_supply(name):
+        is_known = is_package or _plain(name) in modules.ALL
+        if not is_known or not fallbacks.may_supply(name):
             return None
         if not is_package:
             return _stand_in(name, None)
@@ -80,24 +78,20 @@ def _own_toolkit() -> ModuleSpec | None:
     The toolkit that annoeval installs would hide a copy, so it counts as absent. It has no
     `__init__.py`, and only fills the gaps of a copy that has none either.
     """
-    for site in _sites():
+    sites = list(filter(published.holds_pypi_version, sys.path))
+    for site in sites:
         _overlook(site)
     copy = PathFinder.find_spec(_TOOLKIT)
     if copy and copy.loader is None and not fallbacks.fallback():
-        gaps = [str(Path(site, _TOOLKIT)) for site in _sites()]
+        gaps = [str(Path(site, _TOOLKIT)) for site in sites]
         copy.submodule_search_locations = [*(copy.submodule_search_locations or ()), *gaps]
     return copy
 
 
-def _sites() -> list[str]:
-    """The entries of the path in which pycocoevalcap 1.2 is installed, and is unedited."""
-    sites = (site for site in sys.path if Path(site, f"{_TOOLKIT}-1.2.dist-info").is_dir())
-    return list(filter(published.holds_pypi_version, sites))
-
-
 def _installed() -> ModuleSpec | None:
     """Spelled with a last separator, a folder gets a new finder, which overlooks nothing."""
-    return PathFinder.find_spec(_TOOLKIT, [f"{site}/" for site in _sites()])
+    sites = filter(published.holds_pypi_version, sys.path)
+    return PathFinder.find_spec(_TOOLKIT, [f"{site}/" for site in sites])
 
 
 def _overlook(site: str) -> None:
@@ -118,12 +112,12 @@ def _last(name: str) -> str:
 def _is_replaceable(real: ModuleSpec) -> bool:
     name = _plain(real.name)
     if name not in modules.FASTER:
-        return published.is_for_python_2(name, _source(real))
+        return published.is_published(name, _source(real), published.FOR_PYTHON_2)
     if real.origin is None or not published.is_published(name, _source(real)):
         return False
     folder, package = Path(real.origin).parent, name.rpartition(".")[0]
     stand_in = modules.FASTER[name]
-    for hidden in stand_in.hides:
+    if hidden := stand_in.hides:
         place = folder.joinpath(*hidden.split(".")[:-1])
         found = PathFinder.find_spec(_last(hidden), [str(place)])
         if found and not published.is_published(f"{package}.{hidden}", _source(found)):
@@ -137,21 +131,13 @@ def _source(spec: ModuleSpec) -> bytes:
 
 
 def _stand_in(name: str, origin: str | None) -> ModuleSpec | None:
-    if _plain(name) in modules.BORROWED:
-        return _borrowed(name)
+    if _plain(name) in modules.BORROWED:  # A project's copy may hide the installed toolkit.
+        files = (published.pypi_file(_plain(name), folder) for folder in sys.path)
+        return next((spec_from_file_location(name, file) for file in files if file), None)
     # Callers look for the toolkit's jars beside its `__file__`.
     spec = ModuleSpec(name, _Ours(), origin=origin)  # type: ignore[arg-type]
     spec.has_location = origin is not None
     return spec
-
-
-def _borrowed(name: str) -> ModuleSpec | None:
-    """Look along the path, since a project's copy may hide the installed toolkit."""
-    for folder in sys.path:
-        file = published.file_of(_plain(name), folder)
-        if file.is_file() and published.is_from_pypi(_plain(name), file.read_bytes()):
-            return spec_from_file_location(name, file)
-    return None
 
 
 class _Ours:
@@ -160,14 +146,12 @@ class _Ours:
 
     def exec_module(self, module: ModuleType) -> None:
         stand_in = modules.STAND_INS[_plain(module.__name__)]
-        names = vars(module)
-        for name, other in stand_in.imports.items():
-            names.setdefault(name, getattr(import_module(other, module.__package__), name))
+        for other, _, name in (each.rpartition(".") for each in stand_in.imports):
+            vars(module).setdefault(name, getattr(import_module(other, module.__package__), name))
         with paused_gc():
             home = import_module(f"annoeval.compat.{stand_in.home}")
         for name in stand_in.names:
-            with suppress(ModuleNotFoundError):  # A project's copy may have no SPICE.
-                _give(module, name.partition("=")[0], getattr(home, name.rpartition("=")[2]))
+            _give(module, name.partition("=")[0], getattr(home, name.rpartition("=")[2]))
         journal.note(journal.IN_PROCESS, _last(module.__name__))
 
 
@@ -184,9 +168,8 @@ def _give(module: ModuleType, name: str, ours: object) -> None:
 
 def _replace_imported() -> None:
     """Refill modules that were imported before, and mend the globals that were taken from them."""
-    replaced: dict[
-        int, tuple[object, object]
-    ] = {}  # by the id of the old one, which this keeps alive
+    # By the id of the old one, which this keeps alive.
+    replaced: dict[int, tuple[object, object]] = {}
     for name, module in list(sys.modules.items()):
         if _plain(name) not in modules.FASTER or not modules.is_offered(_plain(name)):
             continue

@@ -20,8 +20,6 @@ from annoeval.text.tokens import Tokens
 ByImage = Mapping[Any, Sequence[str]]
 Groups = Sequence[Sequence[str]]
 
-ORDER = 4  # The toolkit counts n-grams up to this length, whatever `n` its scorers are given.
-
 # The tokenizer's last two outputs, usually references and candidates, with their tokens. Each
 # scorer gets these lines back, and need not split them again.
 recent_tokens: deque[tuple[list[str], Tokens]] = deque(maxlen=2)

@@ -4,7 +4,6 @@ That name is too common for `install` to claim, so import them from here.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from annoeval.captions.frequencies import count_frequencies
-from annoeval.captions.metrics.cider import Counts, image_cider
-from annoeval.compat import cider, inputs, tokenizer
-from annoeval.compat.cider import count_documents, count_ngrams
+from annoeval.captions.metrics.cider import Counts
+from annoeval.compat import inputs, tokenizer
 from annoeval.compat.inputs import ByImage
+from annoeval.compat.pycider_scorer import CiderScorer
+from annoeval.compat.scorers import cider_scores
 
 Texts = str | Sequence[str]
 
@@ -45,8 +45,9 @@ class Cider:
 
     @cached_property
     def doc_frequency(self) -> Counts | None:
-        groups = ([count_ngrams(text) for text in group] for group in self._groups)
-        return count_documents(groups, defaultdict(float)) if self._groups else None
+        scorer = inputs.filled(CiderScorer(), [""] * len(self._groups), self._groups)
+        scorer.compute_doc_freq()
+        return scorer.document_frequency if self._groups else None
 
     @cached_property
     def ref_len(self) -> float | None:
@@ -56,16 +57,11 @@ class Cider:
         """Return the mean score and each image's. `res` has a list of one caption for each."""
         candidates, groups = inputs.paired(gts, res)
         if vars(self).keys().isdisjoint(["doc_frequency", "ref_len"]):
-            scores = cider.image_scores(candidates, groups, self._n, self._sigma, self._idf)
-        elif self.doc_frequency is None and self.ref_len is None:
-            scores = cider.image_scores(candidates, groups, self._n, self._sigma)
-        elif self.doc_frequency is None or self.ref_len is None:
-            raise inputs.Refused("set both doc_frequency and ref_len, or neither")
-        else:
-            settings = self.doc_frequency, self.ref_len, self._n, self._sigma
-            counted = ([count_ngrams(text) for text in group] for group in groups)
-            pairs = zip(map(count_ngrams, candidates), counted, strict=True)
-            scores = np.array([image_cider(ours, theirs, *settings) for ours, theirs in pairs])
+            return cider_scores(candidates, groups, self._n, self._sigma, self._idf)
+        if self.doc_frequency is None and self.ref_len is None:
+            return cider_scores(candidates, groups, self._n, self._sigma)
+        scorer = inputs.filled(CiderScorer(n=self._n, sigma=self._sigma), candidates, groups)
+        scores = np.array(scorer.scores_under(self.doc_frequency, self.ref_len))
         return scores.mean(), scores
 
     def __str__(self) -> str:

@@ -78,29 +78,24 @@ _LUO_SELF_CIDER = {
     "pyciderevalcap.ciderD.ciderD": "303d2bf3eeb1fe42",
     "pyciderevalcap.ciderD.ciderD_scorer": "51295884866e644d",
 }
-_FOR_PYTHON_3 = (_PYPI, _LUO_COCO, _SANTOS, _LUO_CIDER, _LUO_SELF_CIDER)
-_FOR_PYTHON_2 = (_TYLIN, _VRAMA)
+FOR_PYTHON_2 = (_TYLIN, _VRAMA)
+_ALL = (_PYPI, _LUO_COCO, _SANTOS, _LUO_CIDER, _LUO_SELF_CIDER, *FOR_PYTHON_2)
 
 
-def is_published(module: str, source: bytes) -> bool:
-    return _is_among(_FOR_PYTHON_3 + _FOR_PYTHON_2, module, source)
+def is_published(module: str, source: bytes, versions: tuple[dict[str, str], ...] = _ALL) -> bool:
+    digest = _digest(source.replace(b"\r\n", b"\n"))  # Git may have changed the line endings.
+    return any(version.get(module) == digest for version in versions)
 
 
-def is_for_python_2(module: str, source: bytes) -> bool:
-    return _is_among(_FOR_PYTHON_2, module, source)
-
-
-def is_from_pypi(module: str, source: bytes) -> bool:
-    return _is_among((_PYPI,), module, source)
+def pypi_file(module: str, folder: str) -> Path | None:
+    """The module's file in this entry of the path, if it is as PyPI has it."""
+    file = Path(folder, *module.split(".")).with_suffix(".py")
+    return file if file.is_file() and is_published(module, file.read_bytes(), (_PYPI,)) else None
 
 
 def holds_pypi_version(folder: str) -> bool:
-    files = {module: file_of(module, folder) for module in _PYPI}
-    return all(f.is_file() and is_from_pypi(module, f.read_bytes()) for module, f in files.items())
-
-
-def file_of(module: str, folder: str) -> Path:
-    return Path(folder, *module.split(".")).with_suffix(".py")
+    is_installed = Path(folder, "pycocoevalcap-1.2.dist-info").is_dir()
+    return is_installed and all(pypi_file(module, folder) for module in _PYPI)
 
 
 def is_archive(path: Path, name: str) -> bool:
@@ -113,11 +108,6 @@ def is_archive(path: Path, name: str) -> bool:
     with path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _END, 0))
         return _digest(file.read()) == _ARCHIVES[name]
-
-
-def _is_among(versions: tuple[dict[str, str], ...], module: str, source: bytes) -> bool:
-    digest = _digest(source.replace(b"\r\n", b"\n"))  # Git may have changed the line endings.
-    return any(version.get(module) == digest for version in versions)
 
 
 def _digest(content: bytes) -> str:

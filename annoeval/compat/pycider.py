@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from annoeval.captions.metrics.cider import SIGMA
-from annoeval.compat import cider, inputs, tokenizer
+from annoeval.compat import inputs, tokenizer
 from annoeval.compat.inputs import ByImage, Groups
 from annoeval.compat.patches import is_patched
 from annoeval.compat.pycider_scorer import CiderScorer, PlainScorer, stored_table
+from annoeval.compat.scorers import cider_scores
 
 PUNCTUATIONS = tokenizer.PUNCTUATIONS
 STANFORD_CORENLP_3_4_1_JAR = tokenizer.STANFORD_CORENLP_3_4_1_JAR
@@ -39,8 +40,7 @@ class CiderD:
         if "cider_scorer" in vars(self) or is_patched(self.toolkit_globals["CiderScorer"]):
             self.cider_scorer.clear()
             return inputs.filled(self.cider_scorer, candidates, groups).compute_score()
-        scores = cider.image_scores(candidates, groups, self._n, SIGMA, self._idf, self._name)
-        return scores.mean(), scores
+        return cider_scores(candidates, groups, self._n, SIGMA, self._idf, self._name)
 
     def method(self) -> str:
         return self._method

@@ -15,9 +15,8 @@ import numpy as np
 
 from annoeval.captions.frequencies import Frequencies
 from annoeval.captions.idf_file import COCO_VAL_IMAGES, load_idf
-from annoeval.captions.metrics.cider import Counts, Ngram, image_cider
+from annoeval.captions.metrics.cider import Counts, Ngram, image_cider, ngram_counts
 from annoeval.captions.pickled_idf import RestrictedUnpickler
-from annoeval.compat.cider import count_documents, count_ngrams
 from annoeval.compat.inputs import Refused
 
 
@@ -66,8 +65,8 @@ class CiderScorer:
 
     def cook_append(self, test: str | None, refs: Sequence[str] | None) -> None:
         if refs is not None:
-            self.crefs.append([count_ngrams(text) for text in refs])
-            self.ctest.append(None if test is None else count_ngrams(test))
+            self.crefs.append([_counts(text) for text in refs])
+            self.ctest.append(None if test is None else _counts(test))
 
     def __iadd__(self, other: "CiderScorer | tuple[str, Sequence[str]]") -> "CiderScorer":
         if isinstance(other, tuple):
@@ -91,17 +90,21 @@ class CiderScorer:
         return len(self.crefs)
 
     def compute_doc_freq(self) -> None:
-        count_documents(self.crefs, self.document_frequency)
+        for group in self.crefs:
+            for ngram in set().union(*group):
+                self.document_frequency[ngram] += 1
 
     def compute_cider(self, df_mode: str | None = None) -> list[np.float64]:
         if (df_mode or self.df_mode) == "corpus":
             self.ref_len = math.log(self.size())
         elif df_mode == "coco-val-df":
             self.ref_len = math.log(COCO_VAL_IMAGES)
-        if self.ref_len is None:
-            raise Refused("set ref_len to the logarithm of the number of images in the table")
-        sigma = self.sigma if self._clips else None
-        settings = self.document_frequency, self.ref_len, self.n, sigma
+        return self.scores_under(self.document_frequency, self.ref_len)
+
+    def scores_under(self, table: Counts | None, ref_len: float | None) -> list[np.float64]:
+        if table is None or ref_len is None:
+            raise Refused("set both the table and ref_len, the logarithm of its number of images")
+        settings = table, ref_len, self.n, self.sigma if self._clips else None
         scores = []
         for candidate, references in zip(self.ctest, self.crefs, strict=True):
             if candidate is None:
@@ -128,6 +131,10 @@ class CiderScorer:
 
 class PlainScorer(CiderScorer):
     _clips = False
+
+
+def _counts(text: str) -> Counts:
+    return defaultdict(int, ngram_counts(text.split()))
 
 
 def _bare_table(path: Path) -> defaultdict[Ngram, float]:

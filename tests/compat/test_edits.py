@@ -148,7 +148,7 @@ import annoeval.compat
 annoeval.compat.install()
 print(Rouge().compute_score({1: ["a"]}, {1: ["a"]})[0], Cider.__base__.__module__)
 """
-    assert python("-c", code).stdout == "0.25 annoeval.compat.cider\n"
+    assert python("-c", code).stdout == "0.25 annoeval.compat.scorers\n"
 
 
 def test_the_installed_toolkit_does_not_hide_a_copy_at_the_end_of_the_path(script, copy, tmp_path):

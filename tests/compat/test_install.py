@@ -37,7 +37,7 @@ from pycocoevalcap.meteor.meteor import Meteor as Renamed
 {INSTALL}
 print(Renamed.__module__, module.Bleu.method.__module__, module.Rouge.__module__)
 """
-    expected = ["annoeval.compat.meteor", "annoeval.compat.bleu", "pycocoevalcap.rouge.rouge"]
+    expected = ["annoeval.compat.meteor", "annoeval.compat.scorers", "pycocoevalcap.rouge.rouge"]
     assert python("-c", code).stdout.split() == expected
 
 
@@ -53,7 +53,7 @@ if __name__ == "__main__":
     with multiprocessing.get_context({method!r}).Pool(1) as pool:
         print(pool.apply(home))
 """
-    assert python(write("script.py", code)).stdout == "annoeval.compat.rouge\n"
+    assert python(write("script.py", code)).stdout == "annoeval.compat.scorers\n"
 
 
 def test_it_stands_in_for_java_too(python, copy):

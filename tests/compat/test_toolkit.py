@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pycocoevalcap import eval as toolkit
+from pycocoevalcap.bleu.bleu_scorer import BleuScorer
 from pycocoevalcap.cider import cider_scorer
 from pycocoevalcap.rouge.rouge import my_lcs
 from pycocoevalcap.tokenizer import ptbtokenizer
 from pycocotools.coco import COCO
 
 from annoeval import InputError
-from annoeval.compat import evaluator, meshed_memory, rouge, tokenizer
+from annoeval.compat import evaluator, meshed_memory, scorers, tokenizer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GTS = {2: ["a dog runs", "the dog"], 1: ["a cat sits on it"], 3: ["a bird", "", "birds fly"]}
@@ -51,7 +52,8 @@ def test_scorers_agree_on_untokenized_text(corpus):
 
 @pytest.mark.parametrize("verbose", [0, 1, 2])
 @pytest.mark.parametrize(("gts", "res"), [(GTS, RES), ({}, {})])
-def test_bleu_prints_the_same(capsys, gts, res, verbose):
+def test_bleu_prints_the_same(capsys, monkeypatch, gts, res, verbose):
+    monkeypatch.setitem(scorers.Bleu.toolkit_globals, "BleuScorer", BleuScorer)
     seen = [
         (module.Bleu().compute_score(gts, res, verbose=verbose), capsys.readouterr().out)
         for module in (evaluator, toolkit)
@@ -60,10 +62,10 @@ def test_bleu_prints_the_same(capsys, gts, res, verbose):
 
 
 def test_rouge_details():
-    ours, theirs = rouge.Rouge(), toolkit.Rouge()
+    ours, theirs = scorers.Rouge(), toolkit.Rouge()
     ours.beta = theirs.beta = 2
     assert_same(ours.calc_score(["a dog"], GTS[2]), theirs.calc_score(["a dog"], GTS[2]))
-    assert_same(rouge.my_lcs(list("abcab"), list("bab")), my_lcs(list("abcab"), list("bab")))
+    assert_same(scorers.my_lcs(list("abcab"), list("bab")), my_lcs(list("abcab"), list("bab")))
 
 
 @pytest.mark.parametrize("name", ["Bleu", "Rouge", "Cider", "Meteor"])
@@ -97,7 +99,7 @@ def test_the_java_parts_agree(java, coco, capsys, monkeypatch):
     meteor = toolkit.Meteor()
     monkeypatch.setattr(toolkit, "Meteor", lambda: meteor)
     monkeypatch.setattr(toolkit, "Spice", FakeSpice)
-    monkeypatch.setattr("annoeval.compat.spice.Spice", FakeSpice)
+    monkeypatch.setitem(evaluator.COCOEvalCap.toolkit_globals, "Spice", FakeSpice)
     monkeypatch.setenv("ANNOEVAL_SPICE", "1")
     odd = {1: [{"caption": "1 1/2 (Dogs)\nrun."}, {"caption": "."}], 2: [], 0: [{"caption": ""}]}
 

@@ -65,11 +65,10 @@ def recognise(words: list[str]) -> Call | None:
 
 
 def _meteor(jar: Path, options: list[str]) -> Call | None:
-    if " ".join(options) not in _METEOR_OPTIONS or not is_archive(jar, METEOR_JAR):
-        return None
-    if not is_archive(jar.resolve().parent / PARAPHRASES, PARAPHRASES):
-        return None
-    return Call("METEOR", _serve_meteor)
+    table = jar.resolve().parent / PARAPHRASES
+    is_published = is_archive(jar, METEOR_JAR) and is_archive(table, PARAPHRASES)
+    is_known = " ".join(options) in _METEOR_OPTIONS
+    return Call("METEOR", _serve_meteor) if is_published and is_known else None
 
 
 def _tokenizer(class_path: str, words: list[str]) -> Call | None:
@@ -87,7 +86,7 @@ def _tokenizer(class_path: str, words: list[str]) -> Call | None:
 def _serve_meteor() -> None:
     # Callers start many that they never ask, so nothing is loaded before the first line.
     for line in sys.stdin.buffer:
-        from annoeval.compat.java.meteor import answer
+        from annoeval.compat.meteor import answer
 
         _write(answer(line.decode(errors="replace").removesuffix("\n")) + "\n")
 
