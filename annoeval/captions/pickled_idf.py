@@ -8,6 +8,7 @@ import gc
 import io
 import pickle
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -27,15 +28,20 @@ _ALLOWED = {
 }
 
 
-class RestrictedUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> object:
-        if (module, name) not in _ALLOWED:
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}, which we never load")
-        return _ALLOWED[module, name]
+def unpickle(data: bytes, allowed: Mapping[tuple[str, str], type] = _ALLOWED) -> Any:
+    """Load a pickle that names only these classes."""
+
+    class Restricted(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> type:
+            if (module, name) not in allowed:
+                raise pickle.UnpicklingError(f"it asks for {module}.{name}, which we never load")
+            return allowed[module, name]
+
+    return Restricted(io.BytesIO(data), encoding="latin1").load()
 
 
-def convert(data: bytes, documents: Any) -> Frequencies:
-    table = RestrictedUnpickler(io.BytesIO(data), encoding="latin1").load()
+def convert(data: bytes, documents: object) -> Frequencies:
+    table = unpickle(data)
     if isinstance(table, dict) and "document_frequency" in table:
         table, documents = table["document_frequency"], table.get("ref_len")
     if not isinstance(table, dict) or not table or not all(map(_is_entry, table.items())):

@@ -30,9 +30,9 @@ def may_supply(name: str) -> bool:
     if place and os.environ.get(VARIABLE) != "run":
         # A bare `except` catches even SystemExit, so the message cannot travel in it.
         sys.stderr.write(
-            f"annoeval: error: {place} would go on without {name}, which is there only through "
-            f"annoeval. If it would turn to a copy of your own, set {VARIABLE}=run. To score with "
-            f"the published toolkit, set {VARIABLE}=skip\n"
+            f"annoeval: error: {place} would go on without {name}, which may be there only "
+            f"through annoeval. To score with the published toolkit, set {VARIABLE}=skip. To let "
+            f"the import fail, as for a fallback to your own copy, set {VARIABLE}=run\n"
         )
         raise SystemExit(2)
     return place is None

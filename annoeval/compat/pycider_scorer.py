@@ -16,7 +16,7 @@ import numpy as np
 from annoeval.captions.frequencies import Frequencies
 from annoeval.captions.idf_file import COCO_VAL_IMAGES, load_idf
 from annoeval.captions.metrics.cider import Counts, Ngram, image_cider, ngram_counts
-from annoeval.captions.pickled_idf import RestrictedUnpickler
+from annoeval.captions.pickled_idf import unpickle
 from annoeval.compat.inputs import Refused
 
 
@@ -139,6 +139,5 @@ def _counts(text: str) -> Counts:
 
 def _bare_table(path: Path) -> defaultdict[Ngram, float]:
     """vrama91's pickles hold no number of images, without which `load_idf` refuses them."""
-    with path.open("rb") as file:
-        table = RestrictedUnpickler(file, encoding="latin1").load()
+    table = unpickle(path.read_bytes())
     return defaultdict(float, table.get("document_frequency", table))

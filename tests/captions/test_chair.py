@@ -1,6 +1,5 @@
 """CHAIR against what PAINT and OPERA's scripts recorded, and against counts by hand."""
 
-import io
 import json
 import pickle
 import shutil
@@ -138,7 +137,7 @@ def test_no_other_pickle_is_loaded(tmp_path):
     with pytest.raises(InputError, match="no other pickle"):
         annoeval.score_captions({82807: "A dog."}, metrics=ALL, chair_truth=tmp_path / "chair.pkl")
     with pytest.raises(pickle.UnpicklingError):
-        truth._DataOnly(io.BytesIO(content)).load()
+        truth.unpickle(content, truth._ALLOWED)
     assert not (tmp_path / "ran").exists()
 
 

@@ -120,13 +120,12 @@ def theirs(original, images):
 
 
 def test_pixels_token_ids_and_embeddings(model, images, theirs):
-    from annoeval.captions.pretrained import cut, token_ids
-
     pixels, ids, image_vectors, text_vectors = theirs
     encoder = clipscore.Encoder(find_checkpoint(str(model), "clip-model"), "cpu")
     assert np.array_equal([clipscore.pixels(path, 224) for path in images], pixels)
-    ours = token_ids(encoder.tokenizer, [clipscore.cleaned(clipscore.PREFIX + t) for t in TEXTS])
-    assert [[*cut(each, 77), *[0] * 77][:77] for each in ours] == ids
+    spelt = {text: clipscore.cleaned(clipscore.PREFIX + text) for text in TEXTS}
+    ours = encoder.model.embed_texts(encoder._text_features, spelt, 77)
+    assert [[*each, *[0] * (77 - len(each))] for _, each, _, _ in ours] == ids
     assert abs(np.array([*encoder.encode_images(images).values()]) - image_vectors).max() < 1e-5
     captions = encoder.encode(TEXTS).values()
     assert abs(np.array([each.vector for each in captions]) - text_vectors).max() < 1e-5

@@ -38,6 +38,9 @@ class Sentence(NamedTuple):
     was_cut: bool = False
 
 
+_Prepared = tuple["Encoder", dict[str, Sentence]]  # With the references.
+
+
 def bertscore(candidate: Sentence, reference: Sentence) -> tuple[float, float, float]:
     """F, precision and recall."""
     if not candidate.counted.any() or not reference.counted.any():
@@ -88,12 +91,11 @@ class BertScore(CaptionMetric):
     def signature(self) -> dict[str, str]:
         return {"bertscore": f"{self.checkpoint.label},L{self.layer}"}
 
-    def prepare(self, corpus: Corpus) -> "PreparedBertScore":
+    def prepare(self, corpus: Corpus) -> _Prepared:
         encoder = Encoder(self.checkpoint, self.layer, self.device)
-        references = encoder.encode([text for group in corpus.references for text in group])
-        return PreparedBertScore(encoder, references)
+        return encoder, encoder.encode([text for group in corpus.references for text in group])
 
-    def statistics(self, batch: Batch, prepared: "PreparedBertScore") -> np.ndarray:
+    def statistics(self, batch: Batch, prepared: _Prepared) -> np.ndarray:
         """The number of captions that were cut, and then the rows of the three means."""
         encoder, known = prepared
         new = encoder.encode([text for text in batch.predictions if text not in known])
@@ -119,7 +121,6 @@ class Encoder:
     def __init__(self, checkpoint: "Checkpoint", layer: int, device: str | None) -> None:
         from annoeval.captions import pretrained
 
-        self.device = pretrained.choose_device(device)
         config = pretrained.load_config(checkpoint, _TYPES)
         if layer not in range(1, config.num_hidden_layers + 1):
             raise InputError(
@@ -127,31 +128,21 @@ class Encoder:
                 f"the layers of {checkpoint.name}"
             )
         config.num_hidden_layers = layer
-        self.tokenizer = pretrained.load_tokenizer(checkpoint)
-        self.model = pretrained.load_model(checkpoint, config, self.device)
+        self.model = pretrained.Model(checkpoint, config, device)
         # The published scores spell the first word as any other, which for RoBERTa takes a space.
         self.prefix = " " if config.model_type == "roberta" else ""
         reserved = 2 if config.model_type.endswith("roberta") else 0  # Its positions start at 2.
-        self.limit = min(self.tokenizer.model_max_length, config.max_position_embeddings - reserved)
+        positions = config.max_position_embeddings - reserved
+        self.limit = min(self.model.tokenizer.model_max_length, positions)
 
     def encode(self, texts: Sequence[str]) -> dict[str, Sentence]:
-        from annoeval.captions.pretrained import cut, embed, token_ids
-
-        texts = list(dict.fromkeys(texts))
-        spelt = [self.prefix + text.strip() if text.strip() else "" for text in texts]
-        whole = token_ids(self.tokenizer, spelt)
-        kept = [cut(ids, self.limit) for ids in whole]
-        vectors = embed(self._hidden_states, kept, self.device)
-        ends = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
+        spelt = {text: self.prefix + text.strip() if text.strip() else "" for text in texts}
+        ends = self.model.tokenizer.cls_token_id, self.model.tokenizer.sep_token_id
+        embedded = self.model.embed_texts(self._hidden_states, spelt, self.limit)
         return {
-            text: Sentence(vectors[ids], np.isin(ids, ends, invert=True), ids != uncut)
-            for text, ids, uncut in zip(texts, kept, whole, strict=True)
+            text: Sentence(vectors, np.isin(ids, ends, invert=True), was_cut)
+            for text, ids, vectors, was_cut in embedded
         }
 
     def _hidden_states(self, ids: "Tensor") -> "Tensor":
-        return self.model(input_ids=ids, return_dict=True).last_hidden_state
-
-
-class PreparedBertScore(NamedTuple):
-    encoder: Encoder
-    references: dict[str, Sentence]
+        return self.model.network(input_ids=ids, return_dict=True).last_hidden_state

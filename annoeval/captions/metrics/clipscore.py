@@ -7,6 +7,7 @@ RefCLIPScore is the harmonic mean of that and the caption's best cosine with a r
 
 import html
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +17,6 @@ from annoeval.backports import Self
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.metric import CaptionMetric, mean_rows, mean_scores
 from annoeval.errors import InputError
-from annoeval.store.progress import progress
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -34,6 +34,9 @@ _IMAGES_PER_STEP = 32
 class Caption(NamedTuple):
     vector: np.ndarray  # Of length 1.
     was_cut: bool = False
+
+
+_Prepared = tuple["Encoder", dict[Path, np.ndarray], dict[str, Caption]]  # Images and references.
 
 
 def clipscore(
@@ -67,14 +70,14 @@ class ClipScore(CaptionMetric):
     def signature(self) -> dict[str, str]:
         return {"clip": self.checkpoint.label}
 
-    def prepare(self, corpus: Corpus) -> "PreparedClipScore":
+    def prepare(self, corpus: Corpus) -> _Prepared:
         paths = corpus.images  # Say that one is missing before the model is loaded.
         encoder = Encoder(self.checkpoint, self.device)
         groups = corpus.references if self.needs_references else []
         references = encoder.encode([text for group in groups for text in group])
-        return PreparedClipScore(encoder, encoder.encode_images(paths), references)
+        return encoder, encoder.encode_images(paths), references
 
-    def statistics(self, batch: Batch, prepared: "PreparedClipScore") -> np.ndarray:
+    def statistics(self, batch: Batch, prepared: _Prepared) -> np.ndarray:
         """How many predictions and references were cut, and then the rows of the two means."""
         encoder, images, known = prepared
         candidates = encoder.encode(batch.predictions)
@@ -105,51 +108,29 @@ class Encoder:
     def __init__(self, checkpoint: "Checkpoint", device: str | None) -> None:
         from annoeval.captions import pretrained
 
-        self.device = pretrained.choose_device(device)
         config = pretrained.load_config(checkpoint, ["clip"])
-        self.tokenizer = pretrained.load_tokenizer(checkpoint)
-        self.tokenizer.backend_tokenizer.normalizer = None  # `cleaned` takes its place.
-        self.model = pretrained.load_model(checkpoint, config, self.device)
+        self.model = pretrained.Model(checkpoint, config, device)
+        self.model.tokenizer.backend_tokenizer.normalizer = None  # `cleaned` takes its place.
         self.limit = config.text_config.max_position_embeddings
-        self.side = config.vision_config.image_size
+        self.pixels = partial(pixels, side=config.vision_config.image_size)
 
     def encode(self, texts: Sequence[str]) -> dict[str, Caption]:
-        from annoeval.captions.pretrained import cut, embed, token_ids
-
-        texts = list(dict.fromkeys(texts))
-        whole = token_ids(self.tokenizer, [cleaned(PREFIX + text) for text in texts])
-        kept = [cut(ids, self.limit) for ids in whole]
-        vectors = embed(self._text_features, kept, self.device)
-        return {
-            text: Caption(vectors[ids], ids != uncut)
-            for text, ids, uncut in zip(texts, kept, whole, strict=True)
-        }
+        spelt = {text: cleaned(PREFIX + text) for text in dict.fromkeys(texts)}
+        embedded = self.model.embed_texts(self._text_features, spelt, self.limit)
+        return {text: Caption(vector, was_cut) for text, _, vector, was_cut in embedded}
 
     def encode_images(self, paths: Sequence[Path]) -> dict[Path, np.ndarray]:
-        from annoeval.captions.pretrained import run
-
         paths = list(dict.fromkeys(paths))
-        found: dict[Path, np.ndarray] = {}
-        with progress("embedding", len(paths), " images") as bar:
-            for start in range(0, len(paths), _IMAGES_PER_STEP):
-                step = paths[start : start + _IMAGES_PER_STEP]
-                inputs = np.stack([pixels(path, self.side) for path in step])
-                found.update(zip(step, run(self._image_features, inputs, self.device), strict=True))
-                bar.update(len(step))
-        return found
+        steps = [paths[at : at + _IMAGES_PER_STEP] for at in range(0, len(paths), _IMAGES_PER_STEP)]
+        return self.model.embed(self._image_features, steps, self.pixels, " images")
 
     def _text_features(self, ids: "Tensor") -> "Tensor":
-        return self.model.text_projection(self.model.text_model(input_ids=ids).pooler_output)
+        clip = self.model.network
+        return clip.text_projection(clip.text_model(input_ids=ids).pooler_output)
 
     def _image_features(self, images: "Tensor") -> "Tensor":
-        states = self.model.vision_model(pixel_values=images)
-        return self.model.visual_projection(states.pooler_output)
-
-
-class PreparedClipScore(NamedTuple):
-    encoder: Encoder
-    images: dict[Path, np.ndarray]
-    references: dict[str, Caption]
+        clip = self.model.network
+        return clip.visual_projection(clip.vision_model(pixel_values=images).pooler_output)
 
 
 def cleaned(text: str) -> str:

@@ -2,15 +2,15 @@
 
 import collections
 import hashlib
-import io
 import json
-import pickle
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 from annoeval.captions.batch import Corpus
 from annoeval.captions.metrics.chair.mentions import Vocabulary
+from annoeval.captions.pickled_idf import unpickle
 from annoeval.errors import InputError, option, some
 from annoeval.io.ids import match_ids
 from annoeval.io.tags import read_tags
@@ -38,6 +38,12 @@ PUBLISHED = {
         size=2_057_907,
         sha256="73ce11225febb97df38c5bfad60b3ff6cc25852e9df9a1330673155b4be851c3",
     ),
+}
+_ALLOWED: dict[tuple[str, str], type] = {
+    ("collections", "defaultdict"): collections.defaultdict,
+    ("builtins", "list"): list,
+    ("__main__", "CHAIR"): SimpleNamespace,
+    ("chair", "CHAIR"): SimpleNamespace,
 }
 
 
@@ -131,25 +137,6 @@ def _published(path: Path) -> CocoTruth:
             f"{path} is not one of CHAIR's two published truths, and no other pickle is loaded. "
             f"Pass {option('chair-truth', 'wordnet')}, or the objects that it was built from"
         )
-    saved = vars(_DataOnly(io.BytesIO(content)).load())
+    saved = vars(unpickle(content, _ALLOWED))
     vocabulary = Vocabulary(saved["inverse_synonym_dict"], saved["double_word_dict"])
     return CocoTruth(f"coco-{variant}", vocabulary, dict(saved["imid_to_objects"]))
-
-
-class _Attributes:
-    """Takes the place of the class that was pickled."""
-
-
-_ALLOWED = {
-    ("collections", "defaultdict"): collections.defaultdict,
-    ("builtins", "list"): list,
-    ("__main__", "CHAIR"): _Attributes,
-    ("chair", "CHAIR"): _Attributes,
-}
-
-
-class _DataOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> object:
-        if (module, name) not in _ALLOWED:
-            raise pickle.UnpicklingError(f"{module}.{name} is no part of CHAIR's truth")
-        return _ALLOWED[module, name]
