@@ -15,7 +15,7 @@ from annoeval.parity.expectations import is_percent
 from annoeval.parity.runner import Broke, Runner, Scorer
 from annoeval.parity.samples import PLAIN, SAMPLES, Sample
 from annoeval.parity.scoring import ScoringOptions
-from annoeval.report.tasks import Options, Task, task_for
+from annoeval.report.tasks import Options, task_for
 from annoeval.sources import Predictions, References, TagSource
 
 
@@ -99,7 +99,7 @@ def audit(
     if predictions is None and target is not None:
         raise InputError("give the predictions too, or no data at all for the edge cases alone")
     samples, given = SAMPLES[chosen](predictions, target, chosen.given(options))
-    auditor = _Auditor(chosen, given, samples, scale, tolerance, patience)
+    auditor = _Auditor(given, samples, scale, tolerance, patience)
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Runner(scorer, timeout, Path(folder))) as runner,
@@ -113,7 +113,6 @@ class _OutOfTime(Exception):
 
 @dataclass
 class _Auditor:
-    task: Task
     options: Options
     samples: Mapping[str, Sample]
     scale: float
@@ -183,7 +182,7 @@ class _Auditor:
         return name in asked if asked else self.samples[PLAIN].is_usual(name)
 
     def _compare(self, runner: Runner, sample: Sample, names: dict[str, str]) -> Finding | None:
-        ours = self.task.score(sample[0], sample[1], [*names.values()], self.options).scores
+        ours = sample.score([*names.values()], self.options).scores
         self.defined |= {name for name, value in ours.items() if value is not None}
         try:
             theirs = runner(sample)

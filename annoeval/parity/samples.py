@@ -10,15 +10,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from annoeval.captions.registry import score_names
-from annoeval.captions.scorer import align
+from annoeval.captions.scorer import align, score_captions
 from annoeval.errors import InputError, option, option_name
 from annoeval.io.captions import read_pair
 from annoeval.io.choices import Choices
 from annoeval.report.tasks import CAPTIONS, TAGS, Options, only_score
-from annoeval.tags import evaluate
+from annoeval.result import Result
+from annoeval.tags import evaluate, parse_metrics
 from annoeval.tags.names import split_names
 from annoeval.tags.prepare import read_options
-from annoeval.tags.scorer import find_metrics
+from annoeval.tags.scorer import find_metrics, score_tags
 
 PLAIN = "plain input"
 _OWN = "your data"
@@ -72,6 +73,9 @@ class CaptionSample(NamedTuple):
 
     def score_names(self, metrics: str | Iterable[str], options: Options) -> list[str]:
         return list(score_names(metrics, options.get("profile", "coco")))
+
+    def score(self, names: list[str], options: Options) -> Result:
+        return score_captions(*self, names, **options)
 
     def is_usual(self, name: str) -> bool:
         """Other scores need Java or a model, or have a name that may mean anything."""
@@ -200,6 +204,10 @@ class TagSample(NamedTuple):
     def score_names(self, metrics: str | Iterable[str], options: Options) -> list[str]:
         evaluation, names = evaluate(*self, **options), map(str, split_names(metrics))
         return [str(only_score(name, find_metrics(evaluation, name))) for name in names]
+
+    def score(self, names: list[str], options: Options) -> Result:
+        """The names are ours, and a protocol may mean another score by the same text."""
+        return score_tags(*self, parse_metrics(names), **options)
 
     def is_usual(self, name: str) -> bool:
         return True

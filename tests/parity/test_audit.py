@@ -3,6 +3,7 @@ import shlex
 import sys
 import time
 
+import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
@@ -154,6 +155,20 @@ def test_scikit_learn_differs_only_by_its_conventions():
     findings = audit(scorer, task="tags").findings
     assert [each.cases for each in findings] == [["a tag that is never true"], ["tied scores"]]
     assert findings[1].sample.truth.shape == (2, 1)
+
+
+def test_a_protocol_does_not_take_over_a_name_of_ours():
+    """Under `recommendation`, F1@5 is the F1 of the means, and not the mean of each image's."""
+
+    def scorer(scores, truth):
+        best = np.argsort(-scores, kind="stable")[:, :5]
+        hits, true = np.take_along_axis(truth, best, 1).sum(1), truth.sum(1)
+        precision, recall = np.mean(hits / 5), np.mean(hits / np.maximum(true, 1))
+        of_means = 2 * precision * recall / (precision + recall)
+        return {"F1(of=items)@5": np.mean(2 * hits / (5 + true)), "F1@5": of_means}
+
+    report = audit(scorer, protocol="recommendation", patience=0)
+    assert (report.compared, report.findings) == (["F1@5", "F1(of=means)@5"], [])
 
 
 def test_the_toolkit_loses_text_after_a_carriage_return(java, few_cases):
