@@ -9,7 +9,7 @@ from annoeval.errors import InputError
 from annoeval.parity import audit, check
 from annoeval.parity.expectations import TOLERANCE, Expectation
 from annoeval.parity.runner import Scorer
-from annoeval.report.tasks import renamed
+from annoeval.parity.scoring import renamed
 from annoeval.result import Result
 from annoeval.sources import FilePath
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from annoeval.backports import Unpack
 from annoeval.errors import InputError, option, option_name, some
@@ -15,7 +14,7 @@ from annoeval.parity.expectations import is_percent
 from annoeval.parity.runner import Broke, Runner, Scorer
 from annoeval.parity.samples import PLAIN, SAMPLES, Sample
 from annoeval.parity.scoring import ScoringOptions
-from annoeval.report.tasks import Options, task_for
+from annoeval.report.tasks import Options, Task, choose_task
 from annoeval.sources import Predictions, References, TagSource
 
 
@@ -54,7 +53,7 @@ def audit(
     metrics: str | Iterable[str] | None = None,
     *,
     truth: TagSource | None = None,
-    task: Literal["captions", "tags"] | None = None,
+    task: Task | None = None,
     scale: float = 1,
     tolerance: float = 1e-6,
     timeout: float = 120,
@@ -93,12 +92,12 @@ def audit(
         ['letter case']
     """
     meant = task or ("tags" if options.get("protocol") else None)
-    chosen, target = task_for(references, truth, meant)
+    task, target, given = choose_task(references, truth, options, meant)
     if not (0 <= tolerance < math.inf and 0 < scale < math.inf and 0 < timeout <= 1e6):
         raise InputError("the tolerance must be a number from 0 up, the scale and timeout above 0")
     if predictions is None and target is not None:
         raise InputError("give the predictions too, or no data at all for the edge cases alone")
-    samples, given = SAMPLES[chosen](predictions, target, chosen.given(options))
+    samples, given = SAMPLES[task](predictions, target, given)
     auditor = _Auditor(given, samples, scale, tolerance, patience)
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -8,7 +8,7 @@ from annoeval.errors import InputError
 from annoeval.parity.figures import Figure
 from annoeval.parity.scoring import ScoringOptions
 from annoeval.parity.variants import VARIANTS, Variant
-from annoeval.report.tasks import task_for
+from annoeval.report.tasks import choose_task
 from annoeval.sources import Predictions, References, TagSource
 
 
@@ -60,8 +60,8 @@ def explain(
         ["without CIDEr's factor of 10, x 100"]
     """
     reported, notes = Figure.of(figure), list[str]()
-    task, target = task_for(references, truth)
-    standard, *others = VARIANTS[task](predictions, target, metric, task.given(options), notes)
+    task, target, given = choose_task(references, truth, options)
+    standard, *others = VARIANTS[task](predictions, target, metric, given, notes)
     others = [other for other in others if not abs(other.value - standard.value) < 1e-12]
     variants = [
         Variant(name + suffix, scale * value, family and (family, scale))

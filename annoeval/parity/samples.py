@@ -11,10 +11,12 @@ import numpy as np
 
 from annoeval.captions.registry import score_names
 from annoeval.captions.scorer import align, score_captions
+from annoeval.captions.settings import Settings
 from annoeval.errors import InputError, option, option_name
 from annoeval.io.captions import read_pair
 from annoeval.io.choices import Choices
-from annoeval.report.tasks import CAPTIONS, TAGS, Options, only_score
+from annoeval.parity.scoring import only_score
+from annoeval.report.tasks import Options
 from annoeval.result import Result
 from annoeval.tags import evaluate, parse_metrics
 from annoeval.tags.names import split_names
@@ -246,6 +248,7 @@ _Samples = tuple[Mapping[str, Sample], Options]
 def _caption_samples(predictions: object, references: object, options: Options) -> _Samples:
     if "several" in options:
         raise InputError(f"an audit is of one caption an image: leave out {option_name('several')}")
+    Settings.choose(profile=options.get("profile"), language=options.get("language"))  # Checks.
     samples = CaptionSample.edge_cases()
     if predictions is not None:
         samples[_OWN] = CaptionSample.read(predictions, references, options)
@@ -265,7 +268,7 @@ def _tag_samples(predictions: object, truth: object, options: Options) -> _Sampl
     return TagSample.edge_cases(options.get("ignore")) | own, options
 
 
-SAMPLES = {CAPTIONS: _caption_samples, TAGS: _tag_samples}
+SAMPLES = {"captions": _caption_samples, "tags": _tag_samples}
 
 
 def _coded(grades: np.ndarray, left_out: np.ndarray, ignore: Any) -> np.ndarray:

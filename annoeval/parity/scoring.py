@@ -1,18 +1,21 @@
 """What a case in a check file or a conformance suite scores: captions or tags alike."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from annoeval.errors import InputError, using_flags
 from annoeval.options import OPTIONS, CaptionOptions, TagOptions, option_files
-from annoeval.report.tasks import CAPTIONS, TAGS
+from annoeval.report.tasks import Options, choose_task
 from annoeval.result import Result
 from annoeval.sources import Missing
-from annoeval.tags import parse_metrics
+from annoeval.tags import evaluate, parse_metrics, result_of
+from annoeval.tags.scorer import find_metrics
 
+_Score = TypeVar("_Score")
 _FILES = ("predictions", "references", "truth")
 if TYPE_CHECKING:
     _Options = msgspec.Struct
@@ -67,9 +70,49 @@ class Inputs(_Options, kw_only=True, forbid_unknown_fields=True):
             is_card = self.dataset.lower().endswith(".toml")
             target = load_split(locate(self.dataset) if is_card else self.dataset, self.split)
             tags = means_tags(target, names, options["protocol"])
-        task = TAGS if tags else CAPTIONS
         with using_flags(False):  # A check file's keys are Python's keywords.
-            return task.score(predictions, target, names, task.given(options))
+            task, _, given = choose_task(None, None, options, "tags" if tags else "captions")
+            result, ours = _SCORERS[task](predictions, target, names, given)
+        return renamed(result, ours) if ours else result
+
+
+# A result, and the key in it of each name as it was spelt. No names mean the usual scores.
+_Scored = tuple[Result, dict[str, str]]
+
+
+def _score_captions(predictions: Any, target: Any, names: list[str], options: Options) -> _Scored:
+    from annoeval.captions.registry import score_names
+    from annoeval.captions.scorer import score_captions
+
+    result = score_captions(predictions, target, names or None, **options)
+    profile = options.get("profile", "coco")
+    return result, {name: only_score(name, score_names(name, profile)) for name in names}
+
+
+def _score_tags(predictions: Any, truth: Any, names: list[str], options: Options) -> _Scored:
+    evaluation = evaluate(predictions, truth, **options)
+    ours = {name: str(only_score(name, find_metrics(evaluation, name))) for name in names}
+    return result_of(evaluation, names or None), ours
+
+
+_SCORERS = {"captions": _score_captions, "tags": _score_tags}
+
+
+def only_score(name: str, meant: Sequence[_Score]) -> _Score:
+    """The one score that `name` stands for."""
+    if len(meant) > 1:
+        raise InputError(f"{name!r} names several scores; write one, such as {meant[-1]}")
+    return meant[0]
+
+
+def renamed(result: Result, ours: Mapping[str, str]) -> Result:
+    """With only these scores, each under another name."""
+    return replace(
+        result,
+        scores={name: result.scores[own] for name, own in ours.items()},
+        undefined={name: result.undefined.get(own, "") for name, own in ours.items()},
+        unscaled=frozenset(name for name, own in ours.items() if own in result.unscaled),
+    )
 
 
 def means_tags(split: Any, names: Iterable[str], protocol: str | None) -> bool:

@@ -16,9 +16,10 @@ from annoeval.captions.scorer import PreparedReferences, align, read_both
 from annoeval.captions.sentences import References
 from annoeval.captions.settings import Settings
 from annoeval.errors import InputError
+from annoeval.parity.scoring import only_score
 from annoeval.ragged import take_rows
 from annoeval.records import Captions, id_keys
-from annoeval.report.tasks import CAPTIONS, TAGS, Options, only_score
+from annoeval.report.tasks import Options
 from annoeval.result import Result
 from annoeval.statistics import Rows
 from annoeval.tags import Evaluation, TagMetric, conventions, evaluate
@@ -236,4 +237,4 @@ def _number(score: float | None) -> float:
     return np.nan if score is None else score
 
 
-VARIANTS = {CAPTIONS: caption_variants, TAGS: tag_variants}
+VARIANTS = {"captions": caption_variants, "tags": tag_variants}

@@ -1,9 +1,9 @@
 """Compare systems on the same images: intervals, paired tests and slices."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from importlib import import_module
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
 import numpy as np
 
@@ -11,14 +11,15 @@ from annoeval.backports import Unpack
 from annoeval.errors import InputError, option, option_name
 from annoeval.options import CaptionOptions, TagOptions
 from annoeval.reading import reports_inputs
-from annoeval.report.estimates import FEWEST_FOR_BOOTSTRAP, Measure, Slice, by_bootstrap, estimate
+from annoeval.report.estimates import Estimate, Parts, Slice, over_runs
 from annoeval.report.findings import Findings, SliceIdf
-from annoeval.report.outside import OutsideSources, better_outside, join_outside, read_outside
-from annoeval.report.resampling import Method, Sample, Test
-from annoeval.report.runs import means_of
-from annoeval.report.systems import folders_of, name_systems
+from annoeval.report.outside import Outside, OutsideSources
+from annoeval.report.page import folders_of, write_page
+from annoeval.report.resampling import Method, Test, check_choice
+from annoeval.report.slices import slice_images
+from annoeval.report.systems import FEWEST_FOR_BOOTSTRAP, Scores, name_systems
 from annoeval.report.tables import WideTable, long_table
-from annoeval.report.tasks import Task, task_for
+from annoeval.report.tasks import Options, Task, choose_task
 from annoeval.result import Result
 from annoeval.sources import FilePath, Missing, Predictions, References, Source, TagSource
 
@@ -31,8 +32,8 @@ MOST_DIGITS = 12
 
 Style = Literal["text", "markdown", "csv", "latex"]
 Shape = Literal["wide", "long"]
-# From the positions of a slice's images to its sample and its scores.
-_Take = Callable[[np.ndarray], tuple[Sample, np.ndarray]]
+# Each has a `score_systems`. A task's code is imported only when it is used.
+_MODULES = {"captions": "annoeval.report.caption_systems", "tags": "annoeval.report.tag_systems"}
 
 
 class Comparison(Findings):
@@ -93,8 +94,8 @@ class Comparison(Findings):
             old,76.7
             new,169.3
         """
-        _check_choice("style", style, get_args(Style))
-        _check_choice("shape", shape, get_args(Shape))
+        check_choice("style", style, Style)
+        check_choice("shape", shape, Shape)
         check_digits(digits)
         if shape == "long":
             return long_table(self, style, digits)
@@ -110,8 +111,6 @@ class Comparison(Findings):
         Returns:
             Notes on what the page lacks, such as images that were not found.
         """
-        from annoeval.report.page import write_page
-
         return write_page(self, path, images)
 
 
@@ -216,60 +215,52 @@ def compare(
         0.5
     """
     method, (named, runs) = Method(test, resamples, confidence, seed), name_systems(systems, names)
-    task, target = task_for(references, truth)
-    options = task.given(options)
-    _check_slicing(by, groups, slice_idf, task, fixed_idf="idf" in options)
-    keep = (by,) if by and groups is None else ()
-    outside = dict(scores or {})
-    outside_better = better_outside(outside, lower_is_better)
-    tables = read_outside(outside, len(named), options.get("fields", {}).get("id"))
+    task, target, options = choose_task(references, truth, options)
+    _check_slicing(by, groups, slice_idf, task, options)
+    keep, scores = (by,) if by and groups is None else (), scores or {}
+    outside = Outside(scores, lower_is_better, len(named), options.get("fields", {}).get("id"))
 
-    scored = task.systems().score(named, target, metrics, missing, keep, **options)
-    results, ours = scored.results, list(scored.results[0].scores)
-    notes, members = [*scored.notes, *_notes_of(dict(zip(named, results, strict=True)))], {}
-    if by is not None:
-        from annoeval.report.slices import slice_images
+    score_systems = import_module(_MODULES[task]).score_systems
+    scored = score_systems(named, target, metrics, missing, keep, **options)
+    notes = [*scored.notes, *_notes_of(dict(zip(named, scored.results, strict=True)))]
+    members = {} if by is None else slice_images(scored.images, by, groups, notes)
+    kinds: list[Scores] = [scored, outside.beside(scored, notes)] if scores else [scored]
 
-        members = slice_images(scored.images, by, groups, notes)
+    def estimated(images: np.ndarray | None) -> Slice:
+        found: dict[str, dict[str, Estimate]] = {name: {} for name in named}
+        for kind in kinds:
+            rows = kind.estimates(images, method, alone=slice_idf == "own")
+            for name, row in zip(named, rows, strict=True):
+                found[name] |= row
+        return Slice(len(scored.images if images is None else images), found)
 
-    def estimates(
-        sample: Sample, measure: Measure, names: list[str], take: _Take | None = None
-    ) -> list[Slice]:
-        """On all images, and then on each slice."""
-        values = np.array([[result.scores[name] for name in names] for result in results], float)
-        whole = estimate([(sample, values)], measure, list(named), names, method)
-        parts = map(take or partial(_take, sample, values), members.values())
-        return whole + estimate(parts, measure, list(named), names, method)
-
-    alone = scored.scored_alone if slice_idf == "own" else None
-    parts = estimates(scored.sample, scored.measure, ours, alone)
-    tests = _tests(scored.sample, ours, test, scored.intervals)
-    if outside:
-        sample, results = join_outside(tables, scored.images, results, notes)
-        further = estimates(sample, by_bootstrap, list(outside))
-        parts = list(map(Slice.joined, parts, further))
-        tests |= dict.fromkeys(outside, test)
-    cautions = _cautions(parts, len(named) - 1, method, scored.intervals, tests)
-    whole, slices = parts[0], dict(zip(members, parts[1:], strict=True))
-    sources = [*named.values(), target, groups, *options.values()]
+    whole, slices = estimated(None), {label: estimated(each) for label, each in members.items()}
+    Parts(whole, slices).add_holm(method)
+    means = None
+    if len(runs) < len(named):
+        sliced = {label: over_runs(part, runs, method) for label, part in slices.items()}
+        means = Parts(over_runs(whole, runs, method), sliced)
+        means.add_holm(method)
+    tests = {name: each for kind in kinds for name, each in kind.tests(test).items()}
+    cautions = _cautions(list(slices.values()) or [whole], method, scored.intervals, tests)
+    sources = [*named.values(), target, groups, *options.values(), *chain(*scores.values())]
     return Comparison(
         whole=whole,
         by=by,
         slices=slices,
         slice_idf=slice_idf,
         runs=runs,
-        means=means_of(whole, slices, runs, method) if len(runs) < len(named) else None,
-        outside=list(outside),
-        better={name: scored.better(name) for name in ours} | outside_better,
+        means=means,
+        outside=list(scores),
+        better={name: each for kind in kinds for name, each in kind.better.items()},
         method=method,
-        intervals=scored.intervals,
         tests=tests,
         notes=(*notes, *cautions),
         cautions=tuple(cautions),
-        results=dict(zip(named, results, strict=True)),
+        results=dict(zip(named, kinds[-1].results, strict=True)),
         scored=scored,
         members=members,
-        folders=folders_of([*sources, *chain.from_iterable(outside.values())]),
+        folders=folders_of(sources),
     )
 
 
@@ -278,37 +269,18 @@ def check_digits(digits: int) -> None:
         raise InputError(f"{option_name('digits')} must be from 0 to {MOST_DIGITS}, not {digits}")
 
 
-def _check_choice(name: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
-
-
 def _check_slicing(
-    by: str | None, groups: object, slice_idf: SliceIdf, task: Task, fixed_idf: bool
+    by: str | None, groups: object, slice_idf: SliceIdf, task: Task, options: Options
 ) -> None:
-    _check_choice("slice_idf", slice_idf, get_args(SliceIdf))
+    check_choice("slice_idf", slice_idf, SliceIdf)
     own = option("slice-idf", "own")
     if by is None and (groups is not None or slice_idf == "own"):
         given = own if groups is None else option_name("groups")
         raise InputError(f"{given} needs {option_name('by')}, to name the column to slice by")
-    if slice_idf == "own" and "idf" not in task.options:
-        raise InputError(f"{option_name('slice_idf')} is for captions: {task.name} have no IDF")
-    if slice_idf == "own" and fixed_idf:
+    if slice_idf == "own" and task != "captions":
+        raise InputError(f"{option_name('slice_idf')} is for captions: {task} have no IDF")
+    if slice_idf == "own" and "idf" in options:
         raise InputError(f"give {option_name('idf')} or {own}, not both")
-
-
-def _tests(sample: Sample, metrics: list[str], test: Test, intervals: str) -> dict[str, str]:
-    """Randomisation needs statistics that add up over images."""
-    baseline = sample.systems[0]
-    pooled = baseline.pooled({name: rows[:1] for name, rows in baseline.additive_rows().items()})
-    swapped = pooled if test == "randomisation" else {}
-    return {name: test if name in swapped else intervals for name in metrics}
-
-
-def _take(sample: Sample, whole: np.ndarray, images: np.ndarray) -> tuple[Sample, np.ndarray]:
-    """A slice and its scores. What is undefined on the `whole` is so here too."""
-    part = sample.take(images)
-    return part, np.where(np.isnan(whole), np.nan, [each.scores() for each in part.systems])
 
 
 def _notes_of(results: dict[str, Result]) -> list[str]:
@@ -323,9 +295,9 @@ def _notes_of(results: dict[str, Result]) -> list[str]:
 
 
 def _cautions(
-    parts: list[Slice], others: int, method: Method, intervals: str, tests: dict[str, str]
+    parts: list[Slice], method: Method, intervals: str, tests: dict[str, str]
 ) -> list[str]:
-    notes = []
+    notes, others = [], len(parts[0].scores) - 1
     fewest = min(part.count for part in parts)
     if intervals == "bootstrap" and fewest < FEW_IMAGES:
         notes.append(
@@ -334,7 +306,7 @@ def _cautions(
     bootstrap_test = method.test == "bootstrap" and "bootstrap" in tests.values()
     if others and bootstrap_test and fewest < FEWEST_FOR_BOOTSTRAP:
         notes.append(f"the bootstrap test gives no p on under {FEWEST_FOR_BOOTSTRAP} images")
-    family = others * max(len(parts) - 1, 1)
+    family = others * len(parts)
     if family * method.least_p > (1 - method.confidence) / 5:
         notes.append(
             f"after correcting for {family:,} tests, {method.resamples:,} resamples can give no p "

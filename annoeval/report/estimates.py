@@ -1,16 +1,12 @@
 """Each system's scores on one set of images, with intervals and tests against the first."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from annoeval.report.resampling import Method, Sample, deviations, difference, holm, p_value
-
-# On fewer images, the bootstrap test tells equal systems apart far more often than its p says.
-FEWEST_FOR_BOOTSTRAP = 20
+from annoeval.report.resampling import Interval, Method, difference, holm
 
 
 @dataclass(frozen=True)
@@ -41,14 +37,10 @@ class Estimate:
     difference_low: float | None
     difference_high: float | None
     p: float | None
-    p_holm: float | None
-    p_text: str | None
-    withheld: str | None
+    p_holm: float | None = None
+    p_text: str | None = None
+    withheld: str | None = None
     deviation: float | None = None
-
-    @property
-    def lacks_test(self) -> bool:
-        return self.difference is not None and self.p is None
 
 
 @dataclass(frozen=True)
@@ -63,80 +55,70 @@ class Slice:
 
     count: int
     scores: dict[str, dict[str, Estimate]]
-    withheld: list[str]
 
     @property
-    def metrics(self) -> list[str]:
-        return list(next(iter(self.scores.values())))
+    def withheld(self) -> list[str]:
+        reasons: dict[str, list[str]] = {}
+        for own in self.scores.values():
+            for metric, each in own.items():
+                if each.withheld and metric not in reasons.setdefault(each.withheld, []):
+                    reasons[each.withheld].append(metric)
+        return [f"n/a for {', '.join(metrics)}: {why}." for why, metrics in reasons.items()]
 
-    def joined(self, other: "Slice") -> "Slice":
-        """With further scores of the same systems on the same images."""
-        scores = {system: own | other.scores[system] for system, own in self.scores.items()}
-        return Slice(self.count, scores, _withheld(scores))
+    def to_dict(self) -> dict[str, object]:
+        return {**asdict(self), "withheld": self.withheld}
+
+
+class Parts(NamedTuple):
+    """The estimates on all images, and on each slice."""
+
+    whole: Slice
+    slices: dict[str, Slice]
+
+    def add_holm(self, method: Method) -> None:
+        """A metric's tests on all images are one family, and those in the slices are another."""
+        for family in ([self.whole], self.slices.values()):
+            systems = [own for part in family for own in part.scores.values()]
+            for metric in next(iter(self.whole.scores.values())):
+                tested = [own for own in systems if own[metric].p is not None]
+                adjusted = holm(np.array([own[metric].p for own in tested]))
+                for own, p in zip(tested, adjusted.tolist(), strict=True):
+                    text = _p_text(p, is_bound=(own[metric].p or 0) <= method.least_p)
+                    own[metric] = replace(own[metric], p_holm=p, p_text=text)
+
+    def to_dict(self) -> dict[str, object]:
+        slices = {label: part.to_dict() for label, part in self.slices.items()}
+        return {**self.whole.to_dict(), "slices": slices}
+
+
+def _p_text(p: float, is_bound: bool) -> str:
+    if is_bound:  # Rounded up, so that it stays true.
+        return f"≤{math.ceil(round(1000 * p, 9)) / 1000:.3f}"
+    return "<0.001" if p < 0.0005 else f"{p:.3f}"
 
 
 @dataclass
 class Uncertainty:
     """Of one system's score, and of its difference from the baseline's. NaN is undefined."""
 
-    interval: tuple[float, float] = (np.nan, np.nan)
-    difference_interval: tuple[float, float] = (np.nan, np.nan)
+    interval: Interval = (np.nan, np.nan)
+    difference_interval: Interval = (np.nan, np.nan)
     p: float = np.nan
     withheld: str | None = None
     deviation: float = np.nan
 
 
-class Measured(NamedTuple):
-    images: int
-    scores: np.ndarray  # By system and metric, as are the rows.
-    rows: list[list[Uncertainty]]
+def estimates(
+    scores: np.ndarray, rows: list[list[Uncertainty]], metrics: list[str]
+) -> list[dict[str, Estimate]]:
+    """By system and metric, as `scores` and `rows` are."""
+    gaps = difference(scores, scores[0])
+    gaps[0] = np.nan
+    systems = zip(scores, gaps, rows, strict=True)
+    return [dict(zip(metrics, map(_estimate, *system), strict=True)) for system in systems]
 
 
-# `by_bootstrap` for a sample of captions, or `by_jackknife` for one of tags.
-Measure = Callable[..., list[list[Uncertainty]]]
-
-
-def estimate(
-    samples: Iterable[tuple[Sample, np.ndarray]],
-    measure: Measure,
-    systems: list[str],
-    metrics: list[str],
-    method: Method,
-) -> list[Slice]:
-    """Each sample comes with its scores. A metric's tests in all samples are one family."""
-    measured = [
-        Measured(len(sample), scores, measure(sample, scores, metrics, method))
-        for sample, scores in samples
-    ]
-    return summarise(measured, systems, metrics, method)
-
-
-def summarise(
-    measured: list[Measured], systems: list[str], metrics: list[str], method: Method
-) -> list[Slice]:
-    p = np.array([[[each.p for each in row] for row in rows] for _, _, rows in measured])
-    p = p.reshape(-1, len(metrics))
-    adjusted = np.transpose([holm(family) for family in p.T]).reshape(
-        -1, len(systems), len(metrics)
-    )
-    slices = []
-    for (count, scores, rows), p_holm in zip(measured, adjusted, strict=True):
-        gaps = difference(scores, scores[0])
-        gaps[0] = np.nan
-        estimates = {
-            system: {
-                metric: _estimate(scores[s, m], gaps[s, m], rows[s][m], p_holm[s, m], method)
-                for m, metric in enumerate(metrics)
-            }
-            for s, system in enumerate(systems)
-        }
-        slices.append(Slice(count, estimates, _withheld(estimates)))
-    return slices
-
-
-def _estimate(
-    score: float, gap: float, found: Uncertainty, p_holm: float, method: Method
-) -> Estimate:
+def _estimate(score: float, gap: float, found: Uncertainty) -> Estimate:
     def defined(value: float) -> float | None:
         return float(value) if math.isfinite(value) else None
 
@@ -148,49 +130,48 @@ def _estimate(
         difference_low=defined(found.difference_interval[0]),
         difference_high=defined(found.difference_interval[1]),
         p=defined(found.p),
-        p_holm=defined(p_holm),
-        p_text=_p_text(p_holm, is_bound=found.p <= method.least_p),
         withheld=found.withheld,
         deviation=defined(found.deviation),
     )
 
 
-def _withheld(scores: dict[str, dict[str, Estimate]]) -> list[str]:
-    metrics: dict[str, list[str]] = {}
-    for estimates in scores.values():
-        for metric, each in estimates.items():
-            if each.withheld:
-                metrics.setdefault(each.withheld, []).append(metric)
-    return [f"n/a for {', '.join(dict.fromkeys(names))}: {why}." for why, names in metrics.items()]
+def over_runs(part: Slice, runs: dict[str, list[str]], method: Method) -> Slice:
+    """Each system's mean. Resampled images say nothing of another run, so its spread decides."""
+    metrics = list(next(iter(part.scores.values())))
+    # For each system, by metric and run.
+    scores = [
+        np.array([[part.scores[run][metric].score for run in own] for metric in metrics], float)
+        for own in runs.values()
+    ]
+    rows = [[_spread(each, method) for each in scores[0]]]
+    for own in scores[1:]:
+        rows.append([_welch(*pair, method) for pair in zip(own, scores[0], strict=True)])
+    means = estimates(np.array([own.mean(axis=1) for own in scores]), rows, metrics)
+    return Slice(part.count, dict(zip(runs, means, strict=True)))
 
 
-def _p_text(p: float, is_bound: bool) -> str | None:
-    if math.isnan(p):
-        return None
-    if is_bound:  # Rounded up, so that it stays true.
-        return f"≤{math.ceil(round(1000 * p, 9)) / 1000:.3f}"
-    return "<0.001" if p < 0.0005 else f"{p:.3f}"
+def _spread(scores: np.ndarray, method: Method) -> Uncertainty:
+    if np.isnan(scores).any():
+        return Uncertainty()
+    if len(scores) == 1:
+        return Uncertainty(withheld="one run does not show how runs vary")
+    if np.ptp(scores) == 0:
+        return Uncertainty(deviation=0, withheld="the runs do not differ")
+    deviation = scores.std(ddof=1)
+    interval = method.t_interval(scores.mean(), deviation / len(scores) ** 0.5, len(scores) - 1)
+    return Uncertainty(interval, deviation=deviation)
 
 
-def by_bootstrap(
-    sample: Sample, scores: np.ndarray, metrics: list[str], method: Method
-) -> list[list[Uncertainty]]:
-    """By system and metric."""
-    rows = [[Uncertainty() for _ in metrics] for _ in scores]
-    if len(sample) < 2:
-        return rows
-    draws, gaps = method.bootstrap(sample), difference(scores, scores[0])
-    for system, row in enumerate(rows):
-        swaps = method.swaps(sample, system)
-        for at in np.flatnonzero(np.isfinite(scores[system])):
-            name, found, gap = metrics[at], row[at], gaps[system, at]
-            if np.isnan(draws[:, system, at]).all():
-                found.withheld = "it follows from no sum over images, so it cannot be resampled"
-                continue
-            found.interval = method.interval(draws[:, system, at])
-            if system and np.isfinite(gap):
-                paired = difference(draws[:, system, at], draws[:, 0, at])
-                found.difference_interval = method.interval(paired)
-                if name in swaps or len(sample) >= FEWEST_FOR_BOOTSTRAP:
-                    found.p = p_value(gap, swaps.get(name, deviations(paired)), scores[system, at])
-    return rows
+def _welch(ours: np.ndarray, baseline: np.ndarray, method: Method) -> Uncertainty:
+    """The spread of `ours`, with Welch's t test against the baseline's runs."""
+    found, gap = _spread(ours, method), ours.mean() - baseline.mean()
+    found.withheld = found.withheld or _spread(baseline, method).withheld
+    if found.withheld or np.isnan(gap):
+        return found
+    counts = np.array([len(ours), len(baseline)])
+    variances = np.array([ours.var(ddof=1), baseline.var(ddof=1)]) / counts
+    error = variances.sum() ** 0.5
+    freedom = error**4 / np.sum(variances**2 / (counts - 1))  # Satterthwaite's.
+    found.difference_interval = method.t_interval(gap, error, freedom)
+    found.p = method.t_test(gap / error, freedom)
+    return found

@@ -6,11 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from annoeval.reading import Reading
-from annoeval.report.estimates import Estimate, Slice
+from annoeval.report.estimates import Estimate, Parts, Slice
 from annoeval.report.resampling import Method
-from annoeval.report.runs import Means
-from annoeval.report.systems import Better
-from annoeval.report.tasks import Systems
+from annoeval.report.systems import Better, Systems
 from annoeval.result import FORMAT_VERSION, Result
 
 SliceIdf = Literal["whole", "own"]
@@ -28,11 +26,10 @@ class Findings:
     slices: dict[str, Slice]
     slice_idf: SliceIdf
     runs: dict[str, list[str]]  # By system, the labels of its runs. A lone run has its name.
-    means: Means | None  # If any system has several.
+    means: Parts | None  # If any system has several.
     outside: list[str]  # The scores that came from another scorer.
     better: dict[str, Better]  # By metric.
     method: Method
-    intervals: str  # "bootstrap" or "jackknife".
     tests: dict[str, str]  # By metric.
     notes: tuple[str, ...]
     cautions: tuple[str, ...]  # Those of the notes that are about resampling the images.
@@ -55,17 +52,16 @@ class Findings:
     def to_dict(self) -> dict[str, Any]:
         """Return everything as plain, unscaled data: the object that `--json` prints."""
         return {
-            **asdict(self.whole),
+            **Parts(self.whole, self.slices).to_dict(),
             "baseline": next(iter(self.results)),
             "by": self.by,
-            "slices": {label: asdict(part) for label, part in self.slices.items()},
             "slice_idf": self.slice_idf,
             "runs": self.runs,
             "means": self.means.to_dict() if self.means else None,
             "outside": self.outside,
             "better": self.better,
             "method": asdict(self.method),
-            "intervals": self.intervals,
+            "intervals": self.scored.intervals,
             "tests": self.tests,
             "description": self.description(),
             "signatures": {name: result.signature for name, result in self.results.items()},
@@ -101,19 +97,21 @@ class Findings:
         method = self.method
         resamples = f"bootstrap intervals from {method.resamples:,} resamples of the images"
         groups = f"jackknife intervals from {method.groups(self.whole.count):,} groups of images"
-        source = groups if self.intervals == "jackknife" else resamples
+        source = groups if self.scored.intervals == "jackknife" else resamples
         said = [f"{100 * method.confidence:g}% {source}, seed {method.seed}."]
         if self.outside and source != resamples:
             said.append(f"For {', '.join(self.outside)}, they are {resamples}.")
         return said
 
     def _on_tests(self) -> list[str]:
-        test = self.method.test if self.method.test in self.tests.values() else self.intervals
+        test = (
+            self.method.test if self.method.test in self.tests.values() else self.scored.intervals
+        )
         said = [self._on_test(f"paired {test} test", next(iter(self.results)))]
         systems = self.whole.scores.values()
         tested = [name for name in self.tests if any(s[name].p is not None for s in systems)]
         if others := [name for name in tested if self.tests[name] != test]:
-            said.append(f"For {', '.join(others)}, the test is the paired {self.intervals}.")
+            said.append(f"For {', '.join(others)}, the test is the paired {self.scored.intervals}.")
         return said
 
     def _on_test(self, test: str, baseline: str) -> str:

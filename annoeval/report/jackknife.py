@@ -12,8 +12,7 @@ looks certain to it. But what was never seen may be expected up to three times i
 import numpy as np
 
 from annoeval.report.estimates import Uncertainty
-from annoeval.report.resampling import Method, difference, p_value
-from annoeval.report.student import critical_value, two_sided_p
+from annoeval.report.resampling import Interval, Method, difference, p_value
 from annoeval.report.tag_sample import TagSample
 from annoeval.tags import Evaluation, TagMetric
 from annoeval.tags.names import COUNTING
@@ -33,31 +32,31 @@ def by_jackknife(
     unseen = np.stack([_allowances(sample, metric) for metric in sample.metrics], axis=-1)
     errors = _standard_error(left_out, unseen[0])
     gap_errors = _standard_error(difference(left_out, left_out[:, :1]), unseen[1])
-    gaps, critical = difference(scores, scores[0]), critical_value(method.confidence, freedom)
+    gaps = difference(scores, scores[0])
 
-    def measure(system: int, at: int, swapped: np.ndarray | None) -> Uncertainty:
-        found, score, gap = Uncertainty(), scores[system, at], gaps[system, at]
-        least, most = sample.limits(sample.metrics[at])
-        if np.isfinite(error := errors[system, at]):
-            found.interval = _around(score, critical * error, least, most)
-        elif np.isfinite(score):
-            found.withheld = _reason(left_out[:, system, at])
-        if system == 0 or not np.isfinite(gap):
-            return found
-        if np.isfinite(error := gap_errors[system, at]):
-            found.difference_interval = _around(gap, critical * error, least - most, most - least)
-            # The t distribution's far tail is no more to be trusted than the resamples'.
-            found.p = max(two_sided_p(gap / error, freedom), method.least_p)
-        else:
-            found.withheld = _reason(left_out[:, [0, system], at])
-        if swapped is not None:
-            found.p = p_value(gap, swapped, score)
-        return found
+    def interval(value: float, error: float, least: float, most: float) -> Interval:
+        low, high = method.t_interval(value, error, freedom)
+        return max(low, min(least, value)), min(high, max(most, value))
 
-    rows = []
-    for system in range(len(scores)):
-        swaps = method.swaps(sample, system)
-        rows.append([measure(system, at, swaps.get(name)) for at, name in enumerate(metrics)])
+    rows = [[Uncertainty() for _ in metrics] for _ in scores]
+    for system, row in enumerate(rows):
+        swaps = method.randomised(sample, system)
+        for at in np.flatnonzero(np.isfinite(scores[system])):
+            found, score, gap = row[at], scores[system, at], gaps[system, at]
+            least, most = sample.limits(sample.metrics[at])
+            if np.isfinite(error := errors[system, at]):
+                found.interval = interval(score, error, least, most)
+            else:
+                found.withheld = _reason(left_out[:, system, at])
+            if system == 0 or not np.isfinite(gap):
+                continue
+            if np.isfinite(error := gap_errors[system, at]):
+                found.difference_interval = interval(gap, error, least - most, most - least)
+                found.p = method.t_test(gap / error, freedom)
+            else:
+                found.withheld = _reason(left_out[:, [0, system], at])
+            if metrics[at] in swaps:
+                found.p = p_value(gap, swaps[metrics[at]], score)
     return rows
 
 
@@ -66,10 +65,6 @@ def _standard_error(left_out: np.ndarray, allowance: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):  # A median rank may be infinite.
         variance = (len(left_out) - 1) * left_out.var(axis=0)
     return np.sqrt(variance + (allowance / 2) ** 2)
-
-
-def _around(value: float, margin: float, least: float, most: float) -> tuple[float, float]:
-    return max(value - margin, min(least, value)), min(value + margin, max(most, value))
 
 
 def _reason(left_out: np.ndarray) -> str:

@@ -7,11 +7,10 @@ import numpy as np
 
 from annoeval.errors import InputError, option_name, some
 from annoeval.io.cells import numbers
-from annoeval.records import Ids, ImageId
+from annoeval.records import Ids
 from annoeval.report.columns import read_column, rows_for
 from annoeval.report.resampling import Sample
-from annoeval.report.systems import Better
-from annoeval.result import Result
+from annoeval.report.systems import Better, Scores, Systems
 from annoeval.sources import Source
 from annoeval.statistics import Rows
 
@@ -19,25 +18,67 @@ from annoeval.statistics import Rows
 OutsideSources = Mapping[str, Sequence[Source]]
 
 
+class Outside:
+    """Their tables, which are read before any slow scoring."""
+
+    def __init__(
+        self, sources: OutsideSources, lower: Collection[str], systems: int, id_field: str | None
+    ) -> None:
+        self.lower = [lower] if isinstance(lower, str) else lower
+        if unknown := [name for name in self.lower if name not in sources]:
+            raise InputError(
+                f"{option_name('lower_is_better')} is for the names in {option_name('scores')}, "
+                f"which lack {some(unknown)}"
+            )
+        self.tables: dict[str, list[Ids]] = {}
+        chosen = {"id": id_field} if id_field else {}
+        fix = "Give the scores the name of their column"
+        for name, given in sources.items():
+            if not isinstance(given, list | tuple) or len(given) != systems:
+                raise InputError(
+                    f"{option_name('scores')} must list a table of {name!r} for each of the "
+                    f"{systems} systems, in their order"
+                )
+            self.tables[name] = [
+                read_column(source, f"{name} of system {number}", [name, "score"], fix, chosen)
+                for number, source in enumerate(given, 1)
+            ]
+
+    def beside(self, ours: Systems, notes: list[str]) -> Scores:
+        """On our images. The results hold our scores too."""
+        baseline = ours.results[0]
+        if taken := [
+            name for name in self.tables if name in (*baseline, *baseline.labels.values())
+        ]:
+            raise InputError(
+                f"{some(taken)} is scored here too. Give it another name in {option_name('scores')}"
+            )
+        systems, results = [], []
+        for at, result in enumerate(ours.results):
+            values = {
+                name: _values(tables[at], name, ours.images, notes)
+                for name, tables in self.tables.items()
+            }
+            systems.append(_Means(range(result.count), values))
+            scores = result.scores | {name: float(each.mean()) for name, each in values.items()}
+            # We cannot know their scale, so tables show them as they were given.
+            unscaled, by_image = result.unscaled.union(values), result.image_scores | values
+            results.append(replace(result, scores=scores, image_scores=by_image, unscaled=unscaled))
+        better: dict[str, Better] = {
+            name: "lower" if name in self.lower else "higher" for name in self.tables
+        }
+        return Scores(Sample(systems), results, better)
+
+
 @dataclass(frozen=True, eq=False)
-class OutsideScores:
+class _Means:
     """One system's. It is a `Statistics`: see `annoeval.statistics` for what the methods do."""
 
-    image_ids: Sequence[ImageId]
+    image_ids: range
     values: dict[str, np.ndarray]
 
-    def added_to(self, result: Result) -> Result:
-        """We cannot know their scale, so tables show them as they were given."""
-        return replace(
-            result,
-            scores=result.scores | dict(zip(self.values, self.scores().tolist(), strict=True)),
-            image_scores=result.image_scores | self.values,
-            unscaled=result.unscaled.union(self.values),
-        )
-
-    def take(self, images: np.ndarray) -> "OutsideScores":
-        ids = [self.image_ids[image] for image in images.tolist()]
-        return OutsideScores(ids, {name: each[images] for name, each in self.values.items()})
+    def take(self, images: np.ndarray) -> "_Means":
+        return _Means(range(len(images)), {name: own[images] for name, own in self.values.items()})
 
     def scores(self) -> np.ndarray:
         return np.array([each.mean() for each in self.values.values()])
@@ -47,57 +88,10 @@ class OutsideScores:
         return totals / weights.sum(axis=1, keepdims=True)
 
     def additive_rows(self) -> Rows:
-        ones = np.ones(len(self.image_ids))
-        return {name: np.column_stack([each, ones]) for name, each in self.values.items()}
+        return {name: each[:, None] for name, each in self.values.items()}
 
     def pooled(self, totals: Rows) -> dict[str, np.ndarray]:
-        return {name: rows[:, 0] / rows[:, 1] for name, rows in totals.items()}
-
-
-def better_outside(outside: Collection[str], lower: Collection[str]) -> dict[str, Better]:
-    lower = [lower] if isinstance(lower, str) else lower
-    if unknown := [name for name in lower if name not in outside]:
-        raise InputError(
-            f"{option_name('lower_is_better')} is for the names in {option_name('scores')}, "
-            f"which lack {some(unknown)}"
-        )
-    return {name: "lower" if name in lower else "higher" for name in outside}
-
-
-def read_outside(sources: OutsideSources, systems: int, id_field: str | None) -> list[list[Ids]]:
-    """By system and score. This comes before any slow scoring."""
-    for name, given in sources.items():
-        if not isinstance(given, list | tuple) or len(given) != systems:
-            raise InputError(
-                f"{option_name('scores')} must list a table of {name!r} for each of the "
-                f"{systems} systems, in their order"
-            )
-    chosen = {"id": id_field} if id_field else {}
-    fix = "Give the scores the name of their column"
-    return [
-        [
-            read_column(given[at], f"{name} of system {at + 1}", [name, "score"], fix, chosen)
-            for name, given in sources.items()
-        ]
-        for at in range(systems)
-    ]
-
-
-def join_outside(
-    tables: list[list[Ids]], images: Ids, results: list[Result], notes: list[str]
-) -> tuple[Sample, list[Result]]:
-    """The outside scores of `images`, and the systems' results with those added."""
-    systems = []
-    for own in tables:
-        values = {name: _values(each, name, images, notes) for each in own for name in each.columns}
-        systems.append(OutsideScores(images.ids, values))
-    ours = results[0]
-    if taken := [name for name in systems[0].values if name in (*ours, *ours.labels.values())]:
-        raise InputError(
-            f"{some(taken)} is scored here too. Give it another name in {option_name('scores')}"
-        )
-    pairs = zip(systems, results, strict=True)
-    return Sample(systems), [each.added_to(result) for each, result in pairs]
+        return {name: rows[:, 0] / len(self.image_ids) for name, rows in totals.items()}
 
 
 def _values(table: Ids, name: str, images: Ids, notes: list[str]) -> np.ndarray:

@@ -6,14 +6,17 @@ Users' text reaches the page only inside that JSON, and the script sets it only 
 import base64
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
 
 from annoeval.errors import InputError, option_name
+from annoeval.io.files import is_path, is_paths
 from annoeval.io.write import check_output
 from annoeval.report.findings import Findings
 from annoeval.report.resampling import difference
@@ -81,6 +84,14 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
         # An escaped lone surrogate is valid JSON.
         staged.write_text(_html(data), "utf-8", "backslashreplace", newline="")
     return notes
+
+
+def folders_of(sources: Iterable[Any]) -> list[str]:
+    """How the paths among `sources` start, as typed or with `~` expanded. The longest is first."""
+    shards = (source if is_paths(source) else [source] for source in sources)
+    paths = [path for each in shards for path in each if is_path(path)]
+    typed = {os.fspath(path).rstrip(os.sep).removesuffix(Path(path).name) for path in paths}
+    return sorted({*typed, *map(os.path.expanduser, typed)} - {""}, key=len, reverse=True)
 
 
 def _without_folders(note: str, folders: list[str]) -> str:

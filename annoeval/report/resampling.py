@@ -1,7 +1,8 @@
-"""Drawing, swapping and leaving out images, for any score that follows from weighted images."""
+"""The statistics behind intervals and tests: resampled images, Student's t and Holm's method."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal, get_args
 
 import numpy as np
@@ -12,13 +13,14 @@ from annoeval.statistics import Rows, Statistics
 from annoeval.store.progress import progress
 
 Test = Literal["randomisation", "bootstrap"]
-TESTS = get_args(Test)
+Interval = tuple[float, float]
 MOST_RESAMPLES = 100_000
 # Weights are drawn this many at a time, so that memory does not grow with the resamples.
 _CELLS = 1 << 23
 _MOST_DRAWS = 4096
 # A standard error takes fewer draws than a percentile does, for the same precision.
 _RESAMPLES_PER_GROUP = 5
+_ANGLES = np.linspace(0, np.pi / 2, 1 << 14)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,7 @@ class Method:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.test not in TESTS:
-            raise InputError(f"{option_name('test')} is {' or '.join(TESTS)}, not {self.test!r}")
+        check_choice("test", self.test, Test)
         if not 0.5 <= self.confidence < 1:
             raise InputError(
                 f"{option_name('confidence')} is a share such as 0.95, not {self.confidence}"
@@ -89,6 +90,8 @@ class Method:
 
     def randomised(self, sample: Sample, system: int) -> Rows:
         """By metric, differences from the baseline when a coin decides which output is whose."""
+        if system == 0 or self.test != "randomisation":
+            return {}
         random, count = np.random.default_rng([self.seed, 1]), len(sample)
         ours, theirs = sample.systems[0].additive_rows(), sample.systems[system].additive_rows()
         gaps = {name: theirs[name] - rows for name, rows in ours.items()}
@@ -108,18 +111,33 @@ class Method:
         baseline, other = scores(ours, 1), scores(theirs, -1)
         return {metric: other[metric] - baseline[metric] for metric in baseline}
 
-    def swaps(self, sample: Sample, system: int) -> Rows:
-        """`randomised`, if that is the test and the system is not the baseline."""
-        return self.randomised(sample, system) if system and self.test == "randomisation" else {}
-
-    def interval(self, draws: np.ndarray) -> tuple[float, float]:
-        """Percentiles of the draws."""
+    def interval(self, draws: np.ndarray) -> Interval:
+        """Percentiles of the draws in which the score is defined."""
         tail = (1 - self.confidence) / 2
-        values = draws[~np.isnan(draws)]
-        if not len(values):
-            return np.nan, np.nan
-        low, high = np.quantile(values, [tail, 1 - tail], method="inverted_cdf")
+        low, high = np.nanquantile(draws, [tail, 1 - tail], method="inverted_cdf")
         return low, high
+
+    def t_interval(self, value: float, error: float, freedom: float) -> Interval:
+        t = np.tan(np.interp(self.confidence, _student(freedom), _ANGLES)) * freedom**0.5
+        return value - t * error, value + t * error
+
+    def t_test(self, t: float, freedom: float) -> float:
+        """The two-sided p. The far tail is no more to be trusted than that of the resamples."""
+        within = np.interp(np.arctan(abs(t) / freedom**0.5), _ANGLES, _student(freedom))
+        return max(1 - float(within), self.least_p)
+
+
+def check_choice(name: str, value: str, literal: object) -> None:
+    if value not in (choices := get_args(literal)):
+        raise InputError(f"{option_name(name)} is {' or '.join(choices)}, not {value!r}")
+
+
+@lru_cache(maxsize=4)
+def _student(freedom: float) -> np.ndarray:
+    """The distribution of arctan(|t| / sqrt(freedom)), which is too little to load SciPy for."""
+    density = np.cos(_ANGLES) ** (freedom - 1)
+    areas = np.append(0, np.cumsum(density[1:] + density[:-1]))
+    return areas / areas[-1]
 
 
 def _batches(draws: int, images: int) -> Iterator[range]:
@@ -137,12 +155,8 @@ def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def deviations(draws: np.ndarray) -> np.ndarray:
-    """From their median, of the draws in which the score is defined."""
-    defined = draws[~np.isnan(draws)]
-    if not len(defined):
-        return defined
-    middle = np.quantile(defined, 0.5, method="inverted_cdf")
-    return defined - middle if np.isfinite(middle) else defined[:0]
+    """From the median of those in which the score is defined."""
+    return draws - np.nanquantile(draws, 0.5, method="inverted_cdf")
 
 
 def p_value(observed: float, null: np.ndarray, scale: float) -> float:
@@ -153,8 +167,7 @@ def p_value(observed: float, null: np.ndarray, scale: float) -> float:
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's (1979) step-down adjustment of one family of p-values. NaN is not a member."""
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    adjusted = p.copy()
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    """Holm's (1979) step-down adjustment of one family of p-values."""
+    order, adjusted = np.argsort(p), np.empty_like(p)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1)

@@ -125,7 +125,7 @@ class WideTable:
     def _columns(self) -> list[_Column]:
         columns, labels = [], self.findings.baseline.labels
         for group, part in self._parts:
-            for metric in part.metrics:
+            for metric in self.findings.better:
                 figures = Figures.of(self.findings, metric, self.digits)
                 estimates = [own[metric] for own in part.scores.values()]
                 best = figures.number(self._best(metric, estimates)) or None
@@ -150,9 +150,10 @@ class WideTable:
                 cell += markup.deviation.format(figures.number(each.deviation))
             if self.marks and each.p_holm is not None and each.p_holm <= self._level:
                 cell += markup.mark
+            lacks_test = each.difference is not None and each.p is None
             if self.intervals and (span := figures.span(each.low, each.high)):
                 cell += " " + markup.figure.format(span)
-            elif each.withheld and (self.intervals or (self.marks and each.lacks_test)):
+            elif each.withheld and (self.intervals or (self.marks and lacks_test)):
                 cell += " (n/a)"
             cells.append(cell)
         return cells
@@ -209,7 +210,7 @@ def long_table(comparison: Findings, style: str, digits: int) -> str:
     """A row for each score of each system, with its interval and its test."""
     parts = {"all images": comparison.whole}
     parts |= {f"{comparison.by} = {label}": part for label, part in comparison.slices.items()}
-    figures = {name: Figures.of(comparison, name, digits) for name in comparison.whole.metrics}
+    figures = {name: Figures.of(comparison, name, digits) for name in comparison.better}
     if style == "csv":
         return csv_text(_csv_rows(parts, figures))
     escape = ESCAPES[style]

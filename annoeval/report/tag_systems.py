@@ -13,10 +13,11 @@ from annoeval.io.gather import check_two_sides
 from annoeval.io.tags import read_tags
 from annoeval.options import TagOptions
 from annoeval.records import Ids, id_keys
+from annoeval.report.estimates import Uncertainty
 from annoeval.report.jackknife import by_jackknife
-from annoeval.report.systems import Better, on_shared_images
+from annoeval.report.resampling import Method
+from annoeval.report.systems import Better, Systems, on_shared_images
 from annoeval.report.tag_sample import TagSample
-from annoeval.result import Result
 from annoeval.sources import Missing, TagSource
 from annoeval.tags import Evaluation, evaluate, parse_metric, parse_metrics, result_of
 from annoeval.tags.entries import Entries
@@ -30,78 +31,17 @@ _PER_TAG = ("MAP", "P(per=tag)@5", "R(per=tag)@5")
 
 
 @dataclass(frozen=True, eq=False)
-class TagSystems:
-    images: Ids
+class TagSystems(Systems):
     sample: TagSample
-    results: list[Result]
-    notes: list[str]
 
     intervals = "jackknife"
-    measure = staticmethod(by_jackknife)
-    held_fixed = ()
-    scored_alone = None  # No tag score takes anything from outside its slice.
 
-    @classmethod
-    def score(
-        cls,
-        systems: Mapping[str, TagSource],
-        truth: TagSource,
-        metrics: Names | None,
-        missing: Missing,
-        keep: tuple[str, ...],
-        **given: Unpack[TagOptions],
-    ) -> "TagSystems":
-        wanted = checked_names(metrics, given.get("protocol"))
-        options: Any = read_options(given)  # Read once: a file may be a pipe.
-        choices, transpose = choices_of(options), options.get("transpose", False)
-        true = read_tags(truth, "truth", choices=replace(choices, keep=keep))
-        read = []
-        for name, source in systems.items():
-            read.append(read_tags(source, "prediction", transpose, choices, name))
-            if same_source(source, truth):
-                check_two_sides(read[-1], true, "truth")
-        # One system may be a bare matrix beside others that name their images.
-        mixed = any(each.positional for each in read) and not true.positional
-        found = []
-        for each in read:
-            own = dict(options, images=None) if mixed and not each.positional else options
-            found.append(evaluate(each, true, missing=missing, **own))
-        if len({each.settings["only-tags"] for each in found}) > 1:
-            fix = option("only-tags", "FILE")
-            raise InputError(f"the systems score different tags. List some with {fix}")
-        notes: list[str] = []
-        ids = options.get("images") if true.positional else true.ids
-        if ids is not None and missing == "skip":
-            owned = (set(each.ids) for each in found)
-            present = np.array([[image in own for image in ids] for own in owned])
-            found = on_shared_images(found, present, notes)
-        if ids is None and len({tuple(id_keys(r.ids)) for r in read if not r.positional}) > 1:
-            raise InputError(
-                f"{true.source} has no image ids, and the systems name different images for its "
-                f"rows. Name the rows with {option_name('images')}"
-            )
-        results = [result_of(each, wanted) for each in found]
-        names = [set(result.scores) for result in results]
-        if differing := set.union(*names) - set.intersection(*names):
-            raise InputError(
-                f"the systems' scores are on different scales, so only some get {some(differing)}. "
-                f"Turn logits into probabilities, or pass {option('threshold', 'NUMBER')} for all"
-            )
-        sample = TagSample.of(found, parse_metrics(results[0].scores))
-        _check_same_tags(sample)
-        return cls(_images_of(found[0], true), sample, results, notes)
-
-    def better(self, name: str) -> Better:
-        return "lower" if parse_metric(name).kind in ("MedR", "Hamming") else "higher"
-
-    @property
-    def lead(self) -> str:
-        """The score by which the page first orders the images."""
-        return next(iter(self.results[0].image_scores), "F1@5")
+    def measure(self, sample: Any, scores: np.ndarray, method: Method) -> list[list[Uncertainty]]:
+        return by_jackknife(sample, scores, list(self.better), method)
 
     def per_image(self) -> dict[str, np.ndarray]:
         names = list(self.results[0].image_scores) or [self.lead]
-        return {name: np.stack([e.values(name) for e in self.sample.evaluations]) for name in names}
+        return {name: self.sample.values(parse_metric(name)) for name in names}
 
     def page_data(self, listed: np.ndarray) -> dict[str, object]:
         """The listed images' true and predicted tags."""
@@ -125,25 +65,71 @@ class TagSystems:
         support = np.bincount(true_tags, minlength=len(sample.vocabulary))
         # The whole vocabulary for each of many slices would swell the page.
         tags = np.arange(len(support)) if images is None else np.flatnonzero(support)
+        per_tag = list(dict.fromkeys([*self.results[0].tag_scores, *_PER_TAG]))[:4]
         return {
             "curves": {kind: self._curves(kind, cuts, images) for kind in ("P", "R", "F1")},
             "tags": tags,
             "support": support[tags],
-            "perTag": {
-                name: sample.values(parse_metric(name))[:, tags]
-                for name in list(dict.fromkeys([*self.results[0].tag_scores, *_PER_TAG]))[:4]
-            },
+            "perTag": {name: sample.values(parse_metric(name))[:, tags] for name in per_tag},
         }
 
     def _curves(self, kind: str, cuts: range, images: np.ndarray | None) -> np.ndarray:
         """By system and cut, a mean over images. Their values are kept, so no slice ranks anew."""
-        metrics = [parse_metric(f"{kind}@{k}") for k in cuts]
         part = slice(None) if images is None else images
-        curves = []
-        for each in self.sample.evaluations:
-            values = np.stack([each.values(metric)[part] for metric in metrics])
-            curves.append(np.ma.masked_invalid(values).mean(1).filled(np.nan))
-        return np.array(curves)
+        values = [self.sample.values(parse_metric(f"{kind}@{k}"))[:, part] for k in cuts]
+        return np.ma.masked_invalid(values).mean(-1).filled(np.nan).T
+
+
+def score_systems(
+    systems: Mapping[str, TagSource],
+    truth: TagSource,
+    metrics: Names | None,
+    missing: Missing,
+    keep: tuple[str, ...],
+    **given: Unpack[TagOptions],
+) -> Systems:
+    wanted = checked_names(metrics, given.get("protocol"))
+    options: Any = read_options(given)  # Read once: a file may be a pipe.
+    choices, transpose = choices_of(options), options.get("transpose", False)
+    true = read_tags(truth, "truth", choices=replace(choices, keep=keep))
+    read = []
+    for name, source in systems.items():
+        read.append(read_tags(source, "prediction", transpose, choices, name))
+        if same_source(source, truth):
+            check_two_sides(read[-1], true, "truth")
+    # One system may be a bare matrix beside others that name their images.
+    mixed = any(each.positional for each in read) and not true.positional
+    found = []
+    for each in read:
+        own = dict(options, images=None) if mixed and not each.positional else options
+        found.append(evaluate(each, true, missing=missing, **own))
+    if len({each.settings["only-tags"] for each in found}) > 1:
+        fix = option("only-tags", "FILE")
+        raise InputError(f"the systems score different tags. List some with {fix}")
+    notes: list[str] = []
+    ids = options.get("images") if true.positional else true.ids
+    if ids is not None and missing == "skip":
+        found = on_shared_images(found, len(ids), notes)
+    if ids is None and len({tuple(id_keys(r.ids)) for r in read if not r.positional}) > 1:
+        raise InputError(
+            f"{true.source} has no image ids, and the systems name different images for its "
+            f"rows. Name the rows with {option_name('images')}"
+        )
+    results = [result_of(each, wanted) for each in found]
+    names = [set(result.scores) for result in results]
+    if differing := set.union(*names) - set.intersection(*names):
+        raise InputError(
+            f"the systems' scores are on different scales, so only some get {some(differing)}. "
+            f"Turn logits into probabilities, or pass {option('threshold', 'NUMBER')} for all"
+        )
+    sample = TagSample.of(found, parse_metrics(results[0].scores))
+    _check_same_tags(sample)
+    better: dict[str, Better] = {
+        str(each): "lower" if each.kind in ("MedR", "Hamming") else "higher"
+        for each in sample.metrics
+    }
+    images, lead = _images_of(found[0], true), next(iter(results[0].image_scores), "F1@5")
+    return TagSystems(sample, results, better, images, notes, lead, held_fixed=())
 
 
 def _check_same_tags(sample: TagSample) -> None:

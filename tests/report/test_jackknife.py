@@ -6,7 +6,6 @@ from scipy import stats
 
 from annoeval.report.comparison import compare
 from annoeval.report.resampling import Method
-from annoeval.report.student import critical_value, two_sided_p
 from annoeval.report.tag_sample import TagSample
 from annoeval.tags import parse_metrics
 from benchmarks import calibration
@@ -15,10 +14,12 @@ from benchmarks import calibration
 @pytest.mark.parametrize("freedom", [1, 2, 7, 199, 19_999])
 def test_students_distribution_agrees_with_scipy(freedom):
     for t in (0, -0.5, 2, 4):
-        assert two_sided_p(t, freedom) == pytest.approx(2 * stats.t.sf(abs(t), freedom), abs=1e-5)
+        p = Method(resamples=100_000).t_test(t, freedom)
+        assert p == pytest.approx(2 * stats.t.sf(abs(t), freedom), abs=1e-5)
     for confidence in (0.5, 0.95, 0.999):
         expected = stats.t.interval(confidence, freedom)[1]
-        assert critical_value(confidence, freedom) == pytest.approx(expected, rel=1e-4)
+        method = Method(resamples=10_000, confidence=confidence)
+        assert method.t_interval(0, 1, freedom)[1] == pytest.approx(expected, rel=1e-4)
 
 
 def test_map_agrees_with_leaving_each_image_out_of_scikit_learn():

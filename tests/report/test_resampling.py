@@ -32,8 +32,8 @@ def means(*values):
 
 
 def test_holm_by_hand():
-    found = holm(np.array([0.04, 0.01, np.nan, 0.03, 0.005, 0.9]))
-    np.testing.assert_allclose(found, [0.09, 0.04, np.nan, 0.09, 0.025, 0.9])
+    found = holm(np.array([0.04, 0.01, 0.03, 0.005, 0.9]))
+    np.testing.assert_allclose(found, [0.09, 0.04, 0.09, 0.025, 0.9])
     assert holm(np.array([0.6, 0.7])).tolist() == [1, 1]
 
 
