@@ -243,6 +243,7 @@ def compare(
         means.add_holm(method)
     tests = {name: each for kind in kinds for name, each in kind.tests(test).items()}
     cautions = _cautions(list(slices.values()) or [whole], method, scored.intervals, tests)
+    options.pop("images", None)  # No note names it, and it may be a very large folder.
     sources = [*named.values(), target, groups, *options.values(), *chain(*scores.values())]
     return Comparison(
         whole=whole,

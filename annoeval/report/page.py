@@ -9,6 +9,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from annoeval.errors import InputError, option_name
-from annoeval.io.files import is_path, is_paths
+from annoeval.io.files import files_in, is_path, is_paths
 from annoeval.io.write import check_output
 from annoeval.report.findings import Findings
 from annoeval.report.resampling import difference
@@ -87,11 +88,14 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
 
 
 def folders_of(sources: Iterable[Any]) -> list[str]:
-    """How the paths among `sources` start, as typed or with `~` expanded. The longest is first."""
+    """Those of the paths among `sources`, both as typed and as their files were found."""
     shards = (source if is_paths(source) else [source] for source in sources)
-    paths = [path for each in shards for path in each if is_path(path)]
-    typed = {os.fspath(path).rstrip(os.sep).removesuffix(Path(path).name) for path in paths}
-    return sorted({*typed, *map(os.path.expanduser, typed)} - {""}, key=len, reverse=True)
+    paths = [os.fspath(path) for each in shards for path in each if is_path(path)]
+    for path in list(paths):
+        with suppress(InputError):  # An option may name a folder that was never read.
+            paths += map(str, files_in(path)[0])
+    folders = {path.rstrip(os.sep).removesuffix(Path(path).name) for path in paths}
+    return sorted(folders - {""}, key=len, reverse=True)
 
 
 def _without_folders(note: str, folders: list[str]) -> str:

@@ -134,6 +134,22 @@ def test_the_page_names_files_without_their_folders(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "typed", ["./secret/run/part.json", "secret//run", "secret/*/part.json", "~/secret/run/*.json"]
+)
+def test_no_folder_shows_however_a_path_was_typed(typed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "secret/run").mkdir(parents=True)
+    (tmp_path / "secret/run/part.json").write_text('[{"image_id": 1, "caption": "a dog"}]')
+    references = [{"key": key, "references": [f"dog {key}"]} for key in (1, 2)]
+    found = compare({"a": typed}, references, "BLEU-1", missing="empty", fields={"id": "key"})
+    assert sum("secret" in note for note in found.notes) == 2  # The reader's, and the scorer's.
+    found.write_html("report.html")
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert ("part.json has no 'key'" in text, "secret" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
     ("metrics", "lead"),
     [("CIDEr,BLEU", "CIDEr"), ("length,BLEU", "BLEU-4"), ("length,CIDEr-plain", "length")],
 )
