@@ -17,6 +17,9 @@ from annoeval.parity.scoring import ScoringOptions
 from annoeval.report.tasks import Options, Task, choose_task
 from annoeval.sources import Predictions, References, TagSource
 
+# Our name for each of the scorer's own that is to be compared.
+_Names = dict[str, str]
+
 
 @dataclass
 class Finding:
@@ -98,93 +101,80 @@ def audit(
     if predictions is None and target is not None:
         raise InputError("give the predictions too, or no data at all for the edge cases alone")
     samples, given = SAMPLES[task](predictions, target, given)
-    auditor = _Auditor(given, samples, scale, tolerance, patience)
+    asked = [] if metrics is None else samples[PLAIN].score_names(metrics, given)
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Runner(scorer, timeout, Path(folder))) as runner,
     ):
-        return auditor.run(runner, metrics)
+        try:
+            keys = list(runner(samples[PLAIN]))
+        except Broke as error:
+            first = Finding([PLAIN], error.args[0], error.args[1], {}, samples[PLAIN], True)
+            return Audit([], 1, [first], ["it fails on plain input, so nothing more was tried"])
+        names = _our_names(keys, asked, samples[PLAIN], given)
+        report = _Auditor(runner, given, scale, tolerance, patience).run(samples, names)
+    if not asked and (others := [key for key in keys if key not in names]):
+        fix = f"name any of ours with {option_name('metrics')}"
+        report.notes.insert(0, f"not compared: {some(others)}; {fix}")
+    return report
 
 
-class _OutOfTime(Exception):
-    pass
+def _our_names(keys: list[str], asked: list[str], plain: Sample, options: Options) -> _Names:
+    names = {"": asked[0]} if keys == [""] and len(asked) == 1 else {}
+    is_wanted, fix = asked.__contains__ if asked else plain.is_usual, option_name("metrics")
+    for key in filter(None, keys):
+        try:
+            found = list(filter(is_wanted, plain.score_names(key, options)))
+        except InputError:
+            continue
+        if len(found) > 1:
+            raise InputError(f"the scorer's {key!r} could be {some(found)}: name one with {fix}")
+        if found:
+            names[key] = found[0]
+    if (lacking := [name for name in asked if name not in names.values()]) or not names:
+        got = "a lone number" if keys == [""] else some(keys) or "no number"
+        raise InputError(
+            f"the scorer gave {got}, but not {some(lacking) or 'a score that we know'}. "
+            f"Have it give scores by name, as in BLEU-4: 0.41, or name one with {fix}"
+        )
+    return names
 
 
 @dataclass
 class _Auditor:
+    runner: Runner
     options: Options
-    samples: Mapping[str, Sample]
     scale: float
     tolerance: float
     patience: float
     defined: set[str] = field(default_factory=set)  # Ours, on some input.
 
-    def run(self, runner: Runner, metrics: str | Iterable[str] | None) -> Audit:
-        asked = [] if metrics is None else self._spelled(metrics)
-        try:
-            given = list(runner(self.samples[PLAIN]))
-        except Broke as error:
-            first = Finding([PLAIN], error.args[0], error.args[1], {}, self.samples[PLAIN], True)
-            return Audit([], 1, [first], ["it fails on plain input, so nothing more was tried"])
-        names = self._names(given, asked)
+    def run(self, samples: Mapping[str, Sample], names: _Names) -> Audit:
         report = Audit(list(names.values()))
-        if not asked and (others := [key for key in given if key not in names]):
-            fix = f"name any of ours with {option_name('metrics')}"
-            report.notes.append(f"not compared: {some(others)}; {fix}")
-        for case, sample in self.samples.items():
+        for case, sample in samples.items():
             report.inputs += 1
-            if not (found := self._compare(runner, sample, names)):
+            if not (found := self._compare(sample, names)):
                 continue
             failed = [earlier for finding in report.findings for earlier in finding.cases]
-            small = self._shrink(runner, found, names, failed)
+            small = self._shrink(found, names, failed)
             same = (f for f in report.findings if (f.fault, f.input) == (small.fault, small.input))
             if (known := next(same, small)) is small:
                 report.findings.append(small)
             known.cases.append(case)
             if case == PLAIN and found.scores:
                 report.notes += _plain_notes(found)
-                if not (
-                    names := {k: name for k, name in names.items() if name not in found.scores}
-                ):
-                    break
+                names = {key: name for key, name in names.items() if name not in found.scores}
+            if not names:
+                break
         if not report.findings and (never := [n for n in report.compared if n not in self.defined]):
             raise InputError(f"nothing was compared for {some(never)}: ours is never defined here")
         return report
 
-    def _spelled(self, metrics: str | Iterable[str]) -> list[str]:
-        return self.samples[PLAIN].score_names(metrics, self.options)
-
-    def _names(self, given: list[str], asked: list[str]) -> dict[str, str]:
-        """Our name for each of their scores that is to be compared."""
-        names = {"": asked[0]} if given == [""] and len(asked) == 1 else {}
-        for key in filter(None, given):
-            found = []
-            with suppress(InputError):
-                found = [name for name in self._spelled([key]) if self._is_wanted(name, asked)]
-            if len(found) > 1:
-                raise InputError(
-                    f"the scorer's {key!r} could be {some(found)}: name one with "
-                    + option_name("metrics")
-                )
-            if found:
-                names[key] = found[0]
-        if (lacking := [name for name in asked if name not in names.values()]) or not names:
-            got = "a lone number" if given == [""] else some(given) or "no number"
-            raise InputError(
-                f"the scorer gave {got}, but not {some(lacking) or 'a score that we know'}. "
-                "Have it give scores by name, as in BLEU-4: 0.41, or name one with "
-                + option_name("metrics")
-            )
-        return names
-
-    def _is_wanted(self, name: str, asked: list[str]) -> bool:
-        return name in asked if asked else self.samples[PLAIN].is_usual(name)
-
-    def _compare(self, runner: Runner, sample: Sample, names: dict[str, str]) -> Finding | None:
+    def _compare(self, sample: Sample, names: _Names) -> Finding | None:
         ours = sample.score([*names.values()], self.options).scores
         self.defined |= {name for name, value in ours.items() if value is not None}
         try:
-            theirs = runner(sample)
+            theirs = self.runner(sample)
         except Broke as error:
             return Finding([], error.args[0], error.args[1], {}, sample)
         scores = {}
@@ -194,9 +184,7 @@ class _Auditor:
                 scores[name] = value, right
         return Finding([], "differs", "", scores, sample) if scores else None
 
-    def _shrink(
-        self, runner: Runner, best: Finding, names: dict[str, str], failed: list[str]
-    ) -> Finding:
+    def _shrink(self, best: Finding, names: _Names, failed: list[str]) -> Finding:
         """A smaller input counts only if it shows the same fault, in one of the same scores."""
         deadline, tried = time.monotonic() + self.patience, {best.sample.key()}
         names = {key: name for key, name in names.items() if name in best.scores} or names
@@ -204,17 +192,17 @@ class _Auditor:
         def fails(sample: Sample) -> bool:
             nonlocal best
             if time.monotonic() >= deadline:
-                raise _OutOfTime
+                raise TimeoutError
             if (key := sample.key()) in tried:
                 return False
             tried.add(key)
             with suppress(InputError):  # We refuse this input, so it shows nothing.
-                if (found := self._compare(runner, sample, names)) and found.fault == best.fault:
+                if (found := self._compare(sample, names)) and found.fault == best.fault:
                     best = found
                     return True
             return False
 
-        with suppress(_OutOfTime):
+        with suppress(TimeoutError):
             before = None
             while best is not before:
                 before = best

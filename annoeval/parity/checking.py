@@ -15,7 +15,7 @@ import msgspec
 from annoeval.errors import InputError, option
 from annoeval.io.files import read_text
 from annoeval.io.write import check_output
-from annoeval.parity.expectations import TOLERANCE, Expectation
+from annoeval.parity.expectations import Expectation
 from annoeval.parity.scoring import Inputs
 from annoeval.result import Result
 from annoeval.sources import FilePath
@@ -23,14 +23,7 @@ from annoeval.store.files import whole_file
 from annoeval.store.mirror import sourced
 
 VERSION = 1
-
-
-class CheckCase(Inputs, kw_only=True):
-    expect: dict[str, float] = {}  # noqa: RUF012 - msgspec copies it
-    minimum: dict[str, float] = {}  # noqa: RUF012
-    maximum: dict[str, float] = {}  # noqa: RUF012
-    tolerance: float = TOLERANCE
-    signature: str | None = None
+_KEYS = [*Inputs.__struct_fields__, *Expectation.__dataclass_fields__]
 
 
 @dataclass(frozen=True)
@@ -71,11 +64,7 @@ def check(
         False
     """
     path = Path(path)
-    text = read_text(path)
-
-    def locate(name: str) -> Path:
-        return path.parent / name
-
+    text, locate = read_text(path), path.parent.joinpath
     with _within(path):
         cases = _cases(text, update)
     if junit:
@@ -102,7 +91,7 @@ def _within(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _cases(text: str, update: bool) -> list[tuple[CheckCase, Expectation]]:
+def _cases(text: str, update: bool) -> list[tuple[Inputs, Expectation]]:
     document = msgspec.toml.decode(text)
     if (version := document.get("version", VERSION)) != VERSION:
         raise InputError(f"version {version!r} is not {VERSION}, which we read; upgrade annoeval")
@@ -113,11 +102,9 @@ def _cases(text: str, update: bool) -> list[tuple[CheckCase, Expectation]]:
     cases = []
     for number, table in enumerate(tables, 1):
         with _within(f"case {table.get('name', number)!r}"):
-            _refuse_unknown(table, CheckCase.__struct_fields__)
-            case = msgspec.convert({"name": f"case {number}"} | table, CheckCase)
-            expected = Expectation(
-                case.expect, case.minimum, case.maximum, case.tolerance, case.signature
-            )
+            _refuse_unknown(table, _KEYS)
+            case = msgspec.convert({"name": f"case {number}"} | table, Inputs)
+            expected = msgspec.convert(table, Expectation)
             if not expected.names and not update:
                 raise InputError(
                     "it checks no score: give expect, minimum or maximum, or run with "
@@ -130,10 +117,10 @@ def _cases(text: str, update: bool) -> list[tuple[CheckCase, Expectation]]:
     return cases
 
 
-def _refuse_unknown(table: Iterable[str], known: Iterable[str]) -> None:
+def _refuse_unknown(table: Iterable[str], known: list[str]) -> None:
     for key in table:
         if key not in known:
-            close = get_close_matches(key.lower(), list(known), 1)
+            close = get_close_matches(key.lower(), known, 1)
             fix = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
             raise InputError(f"unknown key {key!r}; {fix}")
 

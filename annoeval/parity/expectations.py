@@ -1,8 +1,10 @@
-"""Hold a result to recorded values, and say what moved."""
+"""Hold scores to recorded values or to printed figures, and say what moved."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from annoeval.errors import InputError
 from annoeval.result import DATA_FIELDS, Result, split_signature
@@ -10,16 +12,39 @@ from annoeval.result import DATA_FIELDS, Result, split_signature
 # Half of the last digit of a score as papers print it, such as 40.9.
 TOLERANCE = 0.0005
 # So that binary rounding does not decide a value that lies exactly on a bound.
-SLACK = 1e-12
+_SLACK = 1e-12
 # Fields on the data that 0.1.0 did not write, so a pinned signature may lack them.
 _LATER_FIELDS = ("vocabulary", "judged")
 
 
+class Figure(NamedTuple):
+    """A number as someone printed it, whose digits say how closely it is known."""
+
+    text: str
+    value: float
+    decimals: int
+
+    @classmethod
+    def of(cls, figure: str | float) -> "Figure":
+        text = str(figure).strip().removesuffix("%").strip().replace(",", ".")
+        if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{0,30})?|\.[0-9]{1,30}", text):
+            raise InputError(f"{figure!r} is not a figure; type it as it was printed, such as 35.0")
+        return cls(text, float(text), len(text.partition(".")[2]))
+
+    @property
+    def unit(self) -> float:
+        return 10.0**-self.decimals
+
+    def fits(self, value: float) -> bool:
+        """Whether `value` rounds to this figure."""
+        return abs(value - self.value) <= self.unit / 2 + _SLACK
+
+
 @dataclass(frozen=True)
 class Expectation:
-    expect: Mapping[str, float]
-    minimum: Mapping[str, float]
-    maximum: Mapping[str, float]
+    expect: Mapping[str, float] = field(default_factory=dict)
+    minimum: Mapping[str, float] = field(default_factory=dict)
+    maximum: Mapping[str, float] = field(default_factory=dict)
     tolerance: float = TOLERANCE
     signature: str | None = None
 
@@ -53,7 +78,7 @@ class Expectation:
         return ", ".join(form.format(values[name]) for values, form in forms if name in values)
 
     def meets(self, name: str, ours: float | None) -> bool:
-        return ours is not None and abs(ours - self.expect[name]) <= self.tolerance + SLACK
+        return ours is not None and abs(ours - self.expect[name]) <= self.tolerance + _SLACK
 
     def failures(self, result: Result) -> list[str]:
         """`result` has its scores under our `names`."""
@@ -95,9 +120,9 @@ class Expectation:
             if name in self.expect and not self.meets(name, ours):
                 wanted = self.expect[name]
                 yield f"{moved}, not {wanted} +/- {self.tolerance:g}{_hint(wanted, ours)}"
-            if name in self.minimum and ours < (least := self.minimum[name]) - SLACK:
+            if name in self.minimum and ours < (least := self.minimum[name]) - _SLACK:
                 yield f"{moved}, below the minimum of {least}{_hint(least, ours)}"
-            if name in self.maximum and ours > (most := self.maximum[name]) + SLACK:
+            if name in self.maximum and ours > (most := self.maximum[name]) + _SLACK:
                 yield f"{moved}, above the maximum of {most}"
 
     def _idle(self, result: Result) -> Iterator[str]:

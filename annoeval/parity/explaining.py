@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from annoeval.backports import Unpack
 from annoeval.errors import InputError
-from annoeval.parity.figures import Figure
+from annoeval.parity.expectations import Figure
 from annoeval.parity.scoring import ScoringOptions
 from annoeval.parity.variants import VARIANTS, Variant
 from annoeval.report.tasks import choose_task

@@ -12,7 +12,7 @@ import numpy as np
 from annoeval.errors import InputError
 from annoeval.io.choices import DEFAULTS
 from annoeval.io.read import Reader
-from annoeval.parity.figures import Figure
+from annoeval.parity.expectations import Figure
 from annoeval.parity.scoring import Inputs
 from annoeval.records import id_keys
 from annoeval.report.judgements import SCORES
@@ -31,7 +31,7 @@ class PublishedFile(msgspec.Struct, forbid_unknown_fields=True):
     sha256: str
 
 
-class PublishedCase(Inputs, kw_only=True):
+class PublishedCase(Inputs, kw_only=True, forbid_unknown_fields=True):
     source: str
     kind: Literal["corpus", "per-image", "kendall-c"] = "corpus"
     # Figures are text, which keeps their printed precision. Per image, a file takes their place.

@@ -30,6 +30,10 @@ class Broke(Exception):
     """The scorer gave no scores. The arguments are a kind of fault, and its details."""
 
 
+class _CannotStart(InputError):
+    """Any other `InputError` in the scorer is its own crash."""
+
+
 class Runner:
     def __init__(self, scorer: Scorer, timeout: float, folder: Path) -> None:
         self.scorer, self.timeout, self.folder = scorer, timeout, folder
@@ -82,16 +86,10 @@ def _serve(scorer: Scorer, folder: Path, pipe: Connection, parents_end: Connecti
                 scorer = _load(scorer) if isinstance(scorer, str) else scorer
                 found = scorer(*sample)
             pipe.send(_scores(found))
-        except _CannotStart as error:
-            pipe.send(InputError(str(error)))
-        except Broke as error:
+        except (Broke, _CannotStart) as error:
             pipe.send(error)
         except BaseException as error:
             pipe.send(Broke(f"crashes with {type(error).__name__}", str(error)[:300]))
-
-
-class _CannotStart(Exception):
-    pass
 
 
 def _load(name: str) -> Callable[..., object]:

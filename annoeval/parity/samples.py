@@ -27,19 +27,12 @@ PLAIN = "plain input"
 _OWN = "your data"
 MOST_CELLS = 20_000_000
 _EMPTY = ("a tag that is never true", "an image with no true tag")  # By axis of the truth.
-_IGNORED = "labels to ignore"
 _Item = TypeVar("_Item")
 
 
 class CaptionSample(NamedTuple):
     predictions: list[str]
     references: list[list[str]]
-
-    @classmethod
-    def read(cls, predictions: Any, references: Any, options: Options) -> "CaptionSample":
-        pair = read_pair(predictions, references, Choices.taken_from(options))
-        aligned, expected = align(*pair, options.pop("missing", "error"))
-        return cls(list(aligned.texts), expected.groups())
 
     @classmethod
     def edge_cases(cls) -> dict[str, "CaptionSample"]:
@@ -196,12 +189,9 @@ class TagSample(NamedTuple):
         }
         if ignore is None:
             return cases
-        left_out = {name: np.zeros(truth.shape, bool) for name in cases}
-        cases[_IGNORED], left_out[_IGNORED] = cases[PLAIN], np.arange(48).reshape(6, 8) % 5 == 0
-        return {
-            name: case._replace(truth=_coded(case.truth, left_out[name], ignore))
-            for name, case in cases.items()
-        }
+        cases = {name: cls(own, _coded(true, False, ignore)) for name, (own, true) in cases.items()}
+        left_out = np.arange(48).reshape(6, 8) % 5 == 0
+        return cases | {"labels to ignore": cls(scores, _coded(truth, left_out, ignore))}
 
     def score_names(self, metrics: str | Iterable[str], options: Options) -> list[str]:
         evaluation, names = evaluate(*self, **options), map(str, split_names(metrics))
@@ -220,8 +210,7 @@ class TagSample(NamedTuple):
     def shown(self) -> dict[str, object]:
         return {"predictions": self.predictions.tolist(), "truth": self.truth.tolist()}
 
-    def files(self) -> dict[str, object]:
-        return self.shown()
+    files = shown
 
     def smaller(self, fails: "Callable[[Sample], bool]", failed: list[str]) -> None:
         """Offer `fails` one round of dropping images and tags. `failed` names earlier cases."""
@@ -251,7 +240,9 @@ def _caption_samples(predictions: object, references: object, options: Options) 
     Settings.choose(profile=options.get("profile"), language=options.get("language"))  # Checks.
     samples = CaptionSample.edge_cases()
     if predictions is not None:
-        samples[_OWN] = CaptionSample.read(predictions, references, options)
+        pair = read_pair(predictions, references, Choices.taken_from(options))
+        aligned, expected = align(*pair, options.pop("missing", "error"))
+        samples[_OWN] = CaptionSample(list(aligned.texts), expected.groups())
     return samples, options
 
 
@@ -271,7 +262,7 @@ def _tag_samples(predictions: object, truth: object, options: Options) -> _Sampl
 SAMPLES = {"captions": _caption_samples, "tags": _tag_samples}
 
 
-def _coded(grades: np.ndarray, left_out: np.ndarray, ignore: Any) -> np.ndarray:
+def _coded(grades: np.ndarray, left_out: np.ndarray | bool, ignore: Any) -> np.ndarray:
     """A truth in which the first ignored value marks what is left out. If 0 does, -1 is false."""
     if ignore is not None:
         codes = np.ravel(ignore)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from annoeval.captions.registry import score_names
+from annoeval.captions.scorer import score_captions
 from annoeval.errors import InputError, using_flags
 from annoeval.options import OPTIONS, CaptionOptions, TagOptions, option_files
 from annoeval.report.tasks import Options, choose_task
@@ -34,7 +36,7 @@ class ScoringOptions(TagOptions, CaptionOptions, total=False):  # type: ignore[m
     missing: Missing
 
 
-class Inputs(_Options, kw_only=True, forbid_unknown_fields=True):
+class Inputs(_Options, kw_only=True):
     """What a case in a TOML file scores: the arguments of `score_captions` or `score_tags`."""
 
     name: str
@@ -72,29 +74,22 @@ class Inputs(_Options, kw_only=True, forbid_unknown_fields=True):
             tags = means_tags(target, names, options["protocol"])
         with using_flags(False):  # A check file's keys are Python's keywords.
             task, _, given = choose_task(None, None, options, "tags" if tags else "captions")
-            result, ours = _SCORERS[task](predictions, target, names, given)
-        return renamed(result, ours) if ours else result
+            return _SCORERS[task](predictions, target, names, given)
 
 
-# A result, and the key in it of each name as it was spelt. No names mean the usual scores.
-_Scored = tuple[Result, dict[str, str]]
-
-
-def _score_captions(predictions: Any, target: Any, names: list[str], options: Options) -> _Scored:
-    from annoeval.captions.registry import score_names
-    from annoeval.captions.scorer import score_captions
-
+def _score_captions(predictions: Any, target: Any, names: list[str], options: Options) -> Result:
     result = score_captions(predictions, target, names or None, **options)
     profile = options.get("profile", "coco")
-    return result, {name: only_score(name, score_names(name, profile)) for name in names}
+    return renamed(result, {name: only_score(name, score_names(name, profile)) for name in names})
 
 
-def _score_tags(predictions: Any, truth: Any, names: list[str], options: Options) -> _Scored:
+def _score_tags(predictions: Any, truth: Any, names: list[str], options: Options) -> Result:
     evaluation = evaluate(predictions, truth, **options)
     ours = {name: str(only_score(name, find_metrics(evaluation, name))) for name in names}
-    return result_of(evaluation, names or None), ours
+    return renamed(result_of(evaluation, names or None), ours)
 
 
+# Each gives a result with its scores under `names`, as they are spelt. By default, the usual ones.
 _SCORERS = {"captions": _score_captions, "tags": _score_tags}
 
 
@@ -106,7 +101,9 @@ def only_score(name: str, meant: Sequence[_Score]) -> _Score:
 
 
 def renamed(result: Result, ours: Mapping[str, str]) -> Result:
-    """With only these scores, each under another name."""
+    """With only these scores, each under another name. If there are none, as it is."""
+    if not ours:
+        return result
     return replace(
         result,
         scores={name: result.scores[own] for name, own in ours.items()},

@@ -2,8 +2,8 @@ import pytest
 
 from annoeval import InputError, score_captions
 from annoeval.parity import explain
+from annoeval.parity.expectations import Figure
 from annoeval.parity.explaining import _chance
-from annoeval.parity.figures import Figure
 from tests.conftest import ROOT
 
 EXAMPLE = ROOT / "examples" / "predictions.json", ROOT / "examples" / "references.json"
