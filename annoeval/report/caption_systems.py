@@ -55,22 +55,18 @@ class CaptionSystems(Systems):
 
     def page_data(self, listed: np.ndarray) -> dict[str, object]:
         """The listed images' captions, as written and as tokenized."""
-        rows, offsets = take_rows(self.images.offsets, listed)
-        tokens = self.prepared.corpus.reference_tokens.tokens
+        prepared, predictions = self.prepared, []
+        for captions in self.predictions:
+            batch = prepared.batch(captions)
+            shown = _sentences(captions, batch.all_tokens, listed, batch.per_image)
+            for key, metric in prepared.settings.metrics.items():
+                shown |= metric.page_data(batch.take(listed), prepared.prepared[key])
+            predictions.append(shown)
         return {
-            "offsets": offsets,
-            "references": _sentences(self.images, tokens, rows),
-            "predictions": [self._predicted(each, listed) for each in self.predictions],
+            "offsets": take_rows(self.images.offsets, listed)[1],
+            "references": _sentences(self.images, prepared.corpus.reference_tokens.tokens, listed),
+            "predictions": predictions,
         }
-
-    def _predicted(self, captions: Captions, listed: np.ndarray) -> dict[str, object]:
-        batch = self.prepared.batch(captions)
-        rows, _ = take_rows(captions.offsets, listed)
-        each = _sentences(captions, batch.all_tokens, rows).items()
-        found: dict[str, object] = {key: _by_image(texts, batch.per_image) for key, texts in each}
-        for key, metric in self.prepared.settings.metrics.items():
-            found.update(metric.page_data(batch.take(listed), self.prepared.prepared[key]))
-        return found
 
 
 def score_systems(
@@ -160,13 +156,14 @@ def _better(name: str, metric: CaptionMetric) -> Better:
     return "lower" if name in metric.lower_is_better else "higher"
 
 
-def _by_image(texts: list[str], count: int) -> list[str]:
-    starts = range(0, len(texts), count)
-    return [BETWEEN_CAPTIONS.join(texts[start : start + count]) for start in starts]
-
-
-def _sentences(captions: Captions, tokens: Tokens, rows: np.ndarray) -> dict[str, list[str]]:
+def _sentences(
+    captions: Captions, tokens: Tokens, images: np.ndarray, per_line: int = 1
+) -> dict[str, list[Any]]:
+    rows, _ = take_rows(captions.offsets, images)
+    texts = [captions.texts[row] for row in rows.tolist()]
+    words = list(map(" ".join, tokens.take(rows).to_lists()))
+    starts = range(0, len(rows), per_line)
     return {
-        "texts": [captions.texts[row] for row in rows.tolist()],
-        "words": list(map(" ".join, tokens.take(rows).to_lists())),
+        key: [BETWEEN_CAPTIONS.join(lines[start : start + per_line]) for start in starts]
+        for key, lines in (("texts", texts), ("words", words))
     }

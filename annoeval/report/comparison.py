@@ -18,7 +18,7 @@ from annoeval.report.page import folders_of, write_page
 from annoeval.report.resampling import Method, Test, check_choice
 from annoeval.report.slices import slice_images
 from annoeval.report.systems import FEWEST_FOR_BOOTSTRAP, Scores, name_systems
-from annoeval.report.tables import WideTable, long_table
+from annoeval.report.tables import WideTable, figures_of, long_table
 from annoeval.report.tasks import Options, Task, choose_task
 from annoeval.result import Result
 from annoeval.sources import FilePath, Missing, Predictions, References, Source, TagSource
@@ -98,8 +98,8 @@ class Comparison(Findings):
         check_choice("shape", shape, Shape)
         check_digits(digits)
         if shape == "long":
-            return long_table(self, style, digits)
-        return WideTable(self, digits, intervals, marks).render(style)
+            return long_table(self, style, figures_of(self, digits))
+        return WideTable(self, figures_of(self, digits), intervals, marks).render(style)
 
     def write_html(self, path: FilePath, images: FilePath | None = None) -> list[str]:
         """Write the report page, a single HTML file that opens offline.
@@ -255,6 +255,7 @@ def compare(
         outside=list(scores),
         better={name: each for kind in kinds for name, each in kind.better.items()},
         method=method,
+        intervals=scored.intervals,
         tests=tests,
         notes=(*notes, *cautions),
         cautions=tuple(cautions),

@@ -30,6 +30,7 @@ class Findings:
     outside: list[str]  # The scores that came from another scorer.
     better: dict[str, Better]  # By metric.
     method: Method
+    intervals: str  # "bootstrap" or "jackknife".
     tests: dict[str, str]  # By metric.
     notes: tuple[str, ...]
     cautions: tuple[str, ...]  # Those of the notes that are about resampling the images.
@@ -61,7 +62,7 @@ class Findings:
             "outside": self.outside,
             "better": self.better,
             "method": asdict(self.method),
-            "intervals": self.scored.intervals,
+            "intervals": self.intervals,
             "tests": self.tests,
             "description": self.description(),
             "signatures": {name: result.signature for name, result in self.results.items()},
@@ -97,21 +98,19 @@ class Findings:
         method = self.method
         resamples = f"bootstrap intervals from {method.resamples:,} resamples of the images"
         groups = f"jackknife intervals from {method.groups(self.whole.count):,} groups of images"
-        source = groups if self.scored.intervals == "jackknife" else resamples
+        source = groups if self.intervals == "jackknife" else resamples
         said = [f"{100 * method.confidence:g}% {source}, seed {method.seed}."]
         if self.outside and source != resamples:
             said.append(f"For {', '.join(self.outside)}, they are {resamples}.")
         return said
 
     def _on_tests(self) -> list[str]:
-        test = (
-            self.method.test if self.method.test in self.tests.values() else self.scored.intervals
-        )
+        test = self.method.test if self.method.test in self.tests.values() else self.intervals
         said = [self._on_test(f"paired {test} test", next(iter(self.results)))]
         systems = self.whole.scores.values()
         tested = [name for name in self.tests if any(s[name].p is not None for s in systems)]
         if others := [name for name in tested if self.tests[name] != test]:
-            said.append(f"For {', '.join(others)}, the test is the paired {self.scored.intervals}.")
+            said.append(f"For {', '.join(others)}, the test is the paired {self.intervals}.")
         return said
 
     def _on_test(self, test: str, baseline: str) -> str:

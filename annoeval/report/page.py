@@ -21,7 +21,7 @@ from annoeval.io.files import files_in, is_path, is_paths
 from annoeval.io.write import check_output
 from annoeval.report.findings import Findings
 from annoeval.report.resampling import difference
-from annoeval.report.tables import Figures
+from annoeval.report.tables import figures_of
 from annoeval.sources import FilePath
 from annoeval.store.files import whole_file
 
@@ -66,7 +66,7 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
         "systems": list(comparison.results),
         "labels": list(comparison.slices),
         "unscaled": sorted(comparison.baseline.unscaled),
-        "decimals": {name: Figures.of(comparison, name, 1).decimals for name in comparison.better},
+        "decimals": {name: each.decimals for name, each in figures_of(comparison, 1).items()},
         "lead": lead,
         # For all images, and then for each slice.
         "summaries": [

@@ -1,7 +1,6 @@
 """Divide images by a column of the references, or of a table of the user's."""
 
 import unicodedata
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,9 +23,13 @@ def slice_images(
     """
     if groups is not None:
         table = read_column(groups, "groups", [by], f"Correct {option('by', by)}")
-        cells = _joined(images, table, by, notes)
+        rows = rows_for(images, table, notes)
+        if absent := np.count_nonzero(rows < 0):
+            told = f"{absent:,} images are not in {table.source}"
+            notes.append(f"{told}, and form the slice {NO_VALUE}")
+        cells = [table.columns[by][row] if row >= 0 else None for row in rows.tolist()]
     elif by in images.columns:
-        cells = images.columns[by]
+        cells = list(images.columns[by])
     else:
         raise InputError(
             f"{images.source} has no column {by!r}. Correct {option('by', by)}, or give a table "
@@ -53,11 +56,3 @@ def slice_images(
 
 def _label(cell: object) -> str:
     return ("" if cell is None or cell != cell else str(cell).strip()) or NO_VALUE
-
-
-def _joined(images: Ids, groups: Ids, by: str, notes: list[str]) -> Sequence[object]:
-    rows = rows_for(images, groups, notes)
-    if absent := np.count_nonzero(rows < 0):
-        notes.append(f"{absent:,} images are not in {groups.source}, and form the slice {NO_VALUE}")
-    cells = [*groups.columns[by], None]
-    return [cells[row] for row in rows.tolist()]

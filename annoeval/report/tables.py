@@ -21,16 +21,6 @@ class Figures(NamedTuple):
     unscaled: bool
     decimals: int
 
-    @classmethod
-    def of(cls, findings: Findings, metric: str, digits: int) -> "Figures":
-        """An unscaled score under 1 shows as many digits as it would times 100."""
-        if metric not in findings.baseline.unscaled:
-            return cls(False, digits)
-        largest = max(abs(result.scores[metric] or 0) for result in findings.results.values())
-        if not 0 < largest < 1:
-            return cls(True, digits)
-        return cls(True, digits + 1 - math.floor(math.log10(largest)))
-
     def title(self, name: str) -> str:
         return f"{name} (not x 100)" if self.unscaled else name
 
@@ -45,10 +35,20 @@ class Figures(NamedTuple):
             return ""
         return f"[{self.number(low, sign)}, {self.number(high, sign)}]"
 
+    def for_csv(self, estimate: Estimate, field: str) -> str:
+        """A cell holds one number, so that programs can read it. It has no room for a ≤."""
+        value = getattr(estimate, field)
+        return f"{value:.6f}" if field == "p_holm" and value is not None else self.number(value)
 
-def _p_number(p: float | None) -> str:
-    """For CSV, which has no room for a sign such as ≤."""
-    return "" if p is None else f"{p:.6f}"
+
+def figures_of(findings: Findings, digits: int) -> dict[str, Figures]:
+    """By metric. An unscaled score under 1 shows as many digits as it would times 100."""
+    figures = dict.fromkeys(findings.better, Figures(False, digits))
+    for metric in findings.baseline.unscaled:
+        largest = max(abs(result.scores[metric] or 0) for result in findings.results.values())
+        more = 1 - math.floor(math.log10(largest)) if 0 < largest < 1 else 0
+        figures[metric] = Figures(True, digits + more)
+    return figures
 
 
 def _signatures(findings: Findings) -> list[str]:
@@ -76,45 +76,38 @@ _MARKUP = {
 }
 
 
-class _Column(NamedTuple):
-    group: str  # Its slice. Empty if there are none.
-    title: str
-    figures: Figures
-    estimates: list[Estimate]  # By system.
-    best: str | None  # As it is shown, so that scores which look equal are all the best.
-
-    @property
-    def full_title(self) -> str:
-        return f"{self.group}: {self.title}" if self.group else self.title
-
-
 @dataclass(frozen=True)
 class WideTable:
     """A row for each system, and a column for each score in each slice."""
 
     findings: Findings
-    digits: int
+    figures: dict[str, Figures]
     intervals: bool
     marks: bool
 
     def render(self, style: str) -> str:
+        findings, escape, labels = self.findings, ESCAPES[style], self.findings.baseline.labels
+        columns = [["system", *map(escape, findings.runs)]]
+        for group, part in self._parts:
+            for metric in self.figures:
+                estimates = [own[metric] for own in part.scores.values()]
+                title = escape(labels.get(metric, metric))
+                if group and style != "latex":
+                    title = escape(group) + ("\n" if style == "text" else ": ") + title
+                if style == "csv":
+                    columns += self._csv_columns(title, estimates, self.figures[metric])
+                else:
+                    columns.append([title, *self._cells(metric, estimates, _MARKUP[style])])
+        rows = [list(row) for row in zip(*columns, strict=True)]
         if style == "csv":
-            return self._csv()
-        escape, columns = ESCAPES[style], self._columns()
-        cells = [self._cells(column, _MARKUP[style]) for column in columns]
-        rows = [list(row) for row in zip(map(escape, self.findings.runs), *cells, strict=True)]
-        header = ["system", *(escape(column.title) for column in columns)]
-        said = self._legend(style)
+            return csv_text(rows)
         if style == "latex":
-            groups = [escape(title) for title, _ in self._parts if title]
-            comments = (f"% {ESCAPES['text'](line)}" for line in said)
-            return "\n".join([booktabs([header, *rows], groups), *comments])
-        if style == "markdown":
-            header[1:] = (escape(column.full_title) for column in columns)
-        elif self.findings.slices:
-            above = ["", *(escape(column.group) for column in columns)]
-            header = [f"{group}\n{title}" for group, title in zip(above, header, strict=True)]
-        return "\n".join([grid([header, *rows], 1, style), "", *map(escape, said)])
+            groups = [escape(group) for group, _ in self._parts if group]
+            comments = (f"% {ESCAPES['text'](line)}" for line in self._legend(style))
+            return "\n".join([booktabs(rows, groups), *comments])
+        if style == "text" and findings.slices:
+            rows[0][0] = "\nsystem"
+        return "\n".join([grid(rows, 1, style), "", *map(escape, self._legend(style))])
 
     @property
     def _parts(self) -> list[tuple[str, Slice]]:
@@ -122,29 +115,15 @@ class WideTable:
         whole, slices = self.findings.means or (self.findings.whole, self.findings.slices)
         return [*slices.items(), ("all images" if slices else "", whole)]
 
-    def _columns(self) -> list[_Column]:
-        columns, labels = [], self.findings.baseline.labels
-        for group, part in self._parts:
-            for metric in self.findings.better:
-                figures = Figures.of(self.findings, metric, self.digits)
-                estimates = [own[metric] for own in part.scores.values()]
-                best = figures.number(self._best(metric, estimates)) or None
-                title = labels.get(metric, metric)
-                columns.append(_Column(group, title, figures, estimates, best))
-        return columns
-
-    def _best(self, metric: str, estimates: list[Estimate]) -> float | None:
-        better = self.findings.better[metric]
-        if better is None or len(estimates) == 1:
-            return None
-        scores = (each.score for each in estimates if each.score is not None)
-        return min(scores, default=None) if better == "lower" else max(scores, default=None)
-
-    def _cells(self, column: _Column, markup: _Markup) -> list[str]:
-        cells, figures = [], column.figures
-        for each in column.estimates:
+    def _cells(self, metric: str, estimates: list[Estimate], markup: _Markup) -> Iterator[str]:
+        figures, better, best = self.figures[metric], self.findings.better[metric], None
+        scores = [each.score for each in estimates if each.score is not None]
+        if better and scores and len(estimates) > 1:
+            # As it is shown, so that scores which look equal are all the best.
+            best = figures.number(min(scores) if better == "lower" else max(scores))
+        for each in estimates:
             score = figures.number(each.score)
-            template = markup.best if score == column.best else markup.figure
+            template = markup.best if score == best else markup.figure
             cell = template.format(score) if score else "undefined"
             if each.deviation is not None:
                 cell += markup.deviation.format(figures.number(each.deviation))
@@ -155,29 +134,24 @@ class WideTable:
                 cell += " " + markup.figure.format(span)
             elif each.withheld and (self.intervals or (self.marks and lacks_test)):
                 cell += " (n/a)"
-            cells.append(cell)
-        return cells
+            yield cell
 
     @property
     def _level(self) -> float:
         return round(1 - self.findings.method.confidence, 12)
 
-    def _csv(self) -> str:
-        """A cell holds one number, so that programs can read it."""
-        columns = [["system", *self.findings.runs]]
-        for column in self._columns():
-            fields = {"": "score"}
-            if self.findings.means:
-                fields[" sd"] = "deviation"
-            if self.intervals:
-                fields |= {" low": "low", " high": "high"}
-            for suffix, field in fields.items():
-                cells = (column.figures.number(getattr(each, field)) for each in column.estimates)
-                columns.append([column.full_title + suffix, *cells])
-            if self.marks:
-                cells = (_p_number(each.p_holm) for each in column.estimates)
-                columns.append([f"{column.full_title} p", *cells])
-        return csv_text(zip(*columns, strict=True))
+    def _csv_columns(
+        self, title: str, estimates: list[Estimate], figures: Figures
+    ) -> Iterator[list[str]]:
+        fields = {"": "score"}
+        if self.findings.means:
+            fields[" sd"] = "deviation"
+        if self.intervals:
+            fields |= {" low": "low", " high": "high"}
+        if self.marks:
+            fields[" p"] = "p_holm"
+        for suffix, field in fields.items():
+            yield [title + suffix, *(figures.for_csv(each, field) for each in estimates)]
 
     def _legend(self, style: str) -> list[str]:
         findings, baseline = self.findings, self.findings.baseline
@@ -206,11 +180,10 @@ class WideTable:
         return [*dict.fromkeys(said), *_signatures(findings)]
 
 
-def long_table(comparison: Findings, style: str, digits: int) -> str:
+def long_table(comparison: Findings, style: str, figures: dict[str, Figures]) -> str:
     """A row for each score of each system, with its interval and its test."""
     parts = {"all images": comparison.whole}
     parts |= {f"{comparison.by} = {label}": part for label, part in comparison.slices.items()}
-    figures = {name: Figures.of(comparison, name, digits) for name in comparison.better}
     if style == "csv":
         return csv_text(_csv_rows(parts, figures))
     escape = ESCAPES[style]
@@ -258,9 +231,8 @@ def _csv_rows(parts: dict[str, Slice], figures: dict[str, Figures]) -> Iterator[
     for title, part in parts.items():
         for metric, own in figures.items():
             for system, estimates in part.scores.items():
-                found = estimates[metric]
-                cells = (own.number(getattr(found, field)) for field in _CSV_FIELDS)
-                yield [title, own.title(metric), system, *cells, _p_number(found.p_holm)]
+                cells = (own.for_csv(estimates[metric], name) for name in (*_CSV_FIELDS, "p_holm"))
+                yield [title, own.title(metric), system, *cells]
 
 
 def correlation_table(correlation: "Correlation") -> str:
