@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from annoeval.backports import Unpack
 from annoeval.errors import InputError, option, option_name, some
@@ -14,7 +15,7 @@ from annoeval.parity.expectations import is_percent
 from annoeval.parity.runner import Broke, Runner, Scorer
 from annoeval.parity.samples import PLAIN, SAMPLES, Sample
 from annoeval.parity.scoring import ScoringOptions
-from annoeval.report.tasks import Options, Task, choose_task
+from annoeval.report.tasks import Options, choose_task
 from annoeval.sources import Predictions, References, TagSource
 
 # Our name for each of the scorer's own that is to be compared.
@@ -56,7 +57,7 @@ def audit(
     metrics: str | Iterable[str] | None = None,
     *,
     truth: TagSource | None = None,
-    task: Task | None = None,
+    task: Literal["captions", "tags"] | None = None,
     scale: float = 1,
     tolerance: float = 1e-6,
     timeout: float = 120,

@@ -199,7 +199,7 @@ class TagSample(NamedTuple):
 
     def score(self, names: list[str], options: Options) -> Result:
         """The names are ours, and a protocol may mean another score by the same text."""
-        return score_tags(*self, parse_metrics(names), **options)
+        return score_tags(self.predictions, self.truth, parse_metrics(names), **options)
 
     def is_usual(self, name: str) -> bool:
         return True
@@ -210,7 +210,8 @@ class TagSample(NamedTuple):
     def shown(self) -> dict[str, object]:
         return {"predictions": self.predictions.tolist(), "truth": self.truth.tolist()}
 
-    files = shown
+    def files(self) -> dict[str, object]:
+        return self.shown()
 
     def smaller(self, fails: "Callable[[Sample], bool]", failed: list[str]) -> None:
         """Offer `fails` one round of dropping images and tags. `failed` names earlier cases."""
