@@ -3,21 +3,16 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from annoeval.cluster.jobs import Jobs, Parts
 from annoeval.cluster.pieces import Piece, pieces_of
-from annoeval.cluster.sides import Shard, Side, read_pieces, side_of, take
-from annoeval.errors import InputError
+from annoeval.cluster.sides import Mail, Shard, Share, Side, read_pair, read_pieces, side_of, take
 from annoeval.io import tags as reading
 from annoeval.io.choices import Choices
-from annoeval.io.files import same_source
-from annoeval.io.gather import check_two_sides
 from annoeval.io.matrix_files import array_files, from_arrays, read_arrays
 from annoeval.io.read import Reader
-from annoeval.io.table import Table
 from annoeval.io.tag_columns import SCHEMAS, part_of
 from annoeval.io.tag_doubts import check_number_fields, check_split
 from annoeval.io.tag_lists import TagRows, numbered
@@ -27,13 +22,13 @@ from annoeval.records import Ids, TagLists, TagMatrix, Tags, is_bare
 
 _HEAD = 1000  # The checks on a whole matrix read no more rows than this.
 
+Tag = str | int
 # Where a tag first stands: its image, its rank there, its shard and its position in that.
 First = tuple[int, float, int, int]
 
 
-@dataclass(frozen=True)
-class TagSide:
-    side: Side
+@dataclass(frozen=True, eq=False)
+class TagSide(Side):
     outline: Tags  # It has all ids and the vocabulary, but of a matrix only the first rows.
 
     @property
@@ -45,24 +40,24 @@ class TagSide:
     @property
     def has_lone_tags(self) -> bool:
         """Each image has one row, and the first of them holds one tag that nothing split."""
-        first, reading = self.side.example.rows, self.outline.reading
+        first, reading = self.example.rows, self.outline.reading
         if not isinstance(first, TagRows) or not reading or reading.separator:
             return False
-        rows = sum(map(len, self.side.numbers))
+        rows = sum(map(len, self.numbers))
         return first.scores is None and len(first.tags) == 1 and rows == len(self.outline)
 
     def named(self, outline: Tags) -> "TagSide":
         """Once a matrix's rows and columns have their names."""
-        return TagSide(replace(self.side, images=Ids(**outline.as_ids())), outline)
+        return replace(self, images=Ids(**outline.as_ids()), outline=outline)
 
-    def finished(self, parts: Parts) -> tuple[Parts, tuple[str, ...]]:
-        """The gathered parts as records, and the side's notes."""
-        jobs, example, last = self.side.jobs, self.side.example.rows, None
+    def finished(self, shares: list[Share], mail: Parts) -> tuple[Parts, tuple[str, ...]]:
+        """Each part's record, and the side's notes."""
+        jobs, example, last = self.jobs, self.example.rows, None
         if isinstance(example, TagRows) and example.ranked:
-            tied, ranks = zip(*jobs.ask(_ties, parts), strict=True)
+            tied, ranks = zip(*jobs.ask(_ties, shares, mail), strict=True)
             last = max(ranks) if any(tied) else None
         records, repeats = jobs.map_and_ask(
-            _finish, parts, doing="pairing", outline=self.one_image, last_rank=last
+            _finish, shares, mail, doing="pairing", outline=self.one_image, last_rank=last
         )
         note = Note("repeated-tags", source=self.outline.source, count=sum(repeats))
         return records, (*self.outline.notes, *([note] if any(repeats) else []))
@@ -72,13 +67,8 @@ def read_sides(
     jobs: Jobs, predictions: object, truth: object, transpose: bool, choices: Choices
 ) -> tuple[TagSide, TagSide]:
     """As `io.tags.read_tag_pair`."""
-    if truth is None:
-        ours, theirs = _read(jobs, predictions, ("prediction", "truth"), False, choices)
-    else:
-        (ours,) = _read(jobs, predictions, ("prediction",), transpose, choices)
-        (theirs,) = _read(jobs, truth, ("truth",), False, choices)
-    if truth is None or same_source(predictions, truth):
-        check_two_sides(ours.outline, theirs.outline, "truth")
+    read = partial(_read, jobs, transpose)
+    ours, theirs = read_pair(read, predictions, truth, "truth", choices)
     check_number_fields(ours.outline, theirs.outline, choices)
     if not choices.separator:
         lone = [side.outline for side in (ours, theirs) if side.has_lone_tags]
@@ -87,24 +77,22 @@ def read_sides(
 
 
 def _read(
-    jobs: Jobs, source: object, roles: tuple[str, ...], transpose: bool, choices: Choices
+    jobs: Jobs, transpose: bool, source: object, choices: Choices, *roles: str
 ) -> list[TagSide]:
     reader = Reader(SCHEMAS[roles[0]], choices)
-    pieces = [] if transpose else pieces_of(jobs, source, reader)
-    if pieces:
+    transpose = transpose and roles == ("prediction",)
+    if not transpose and (pieces := pieces_of(jobs, source, reader)):
         read = partial(_read_piece, roles=roles, choices=choices)
         sides = read_pieces(jobs, pieces, read, reader.name(source))
-        return [TagSide(side, _outline(side)) for side in sides]
+        return [TagSide(**vars(side), outline=_outline(side)) for side in sides]
     if len(roles) > 1:
         records = [*reading.read_tag_pair(source, None, choices=choices)]
     else:
         records = [reading.read_tags(source, roles[0], transpose, choices)]
-    return [TagSide(side_of(jobs, record), record) for record in records]
+    return [TagSide(**vars(side_of(jobs, record)), outline=record) for record in records]
 
 
-def _read_piece(
-    piece: Piece, roles: tuple[str, ...], choices: Choices
-) -> list[Shard] | InputError | None:
+def _read_piece(piece: Piece, roles: tuple[str, ...], choices: Choices) -> list[Shard]:
     schemas = [SCHEMAS[role] for role in roles]
     if isinstance(piece.path, Path) and array_files(piece.path):
         if len(roles) > 1:
@@ -113,25 +101,26 @@ def _read_piece(
         matrix = from_arrays(arrays, piece.source, roles[0], False, piece.pick)
         return [Shard(reading.as_read(matrix, piece.source))]
     table = piece.table(Reader(schemas[0], choices))
-    if not isinstance(table, Table):
-        return table
     if len(roles) > 1 and not table.header:
         raise reading.no_truth(piece.source)
-    parts = [part_of(table, schema, choices, piece.span is None) for schema in schemas]
+    parts = [part_of(table, schemas[0], choices, piece.span is None)]
+    beside = choices.beside(parts[0].reading)
+    parts += [part_of(table, schema, beside, piece.span is None) for schema in schemas[1:]]
     return [Shard(_shared(p), p.adds) if isinstance(p, TagRows) else Shard(p) for p in parts]
 
 
 def _shared(rows: TagRows) -> TagRows:
     """With one object for each tag, which a pickle then holds only once."""
-    known: dict[Any, Any] = {}
+    known: dict[Tag, Tag] = {}
     return replace(rows, tags=list(map(known.setdefault, rows.tags, rows.tags)))
 
 
 def _outline(side: Side) -> Tags:
     example, images = side.example.rows, side.images
-    whole: Any
+    whole: Ids
     if isinstance(example, TagMatrix):
-        whole = replace(side.head(_HEAD), **images.as_ids())
+        head = side.divided(np.where(np.arange(len(images)) < _HEAD, 0, -1), 1)
+        whole = replace(side.jobs.ask(Share.gathered, *head)[0], **images.as_ids())
     elif isinstance(example, TagRows):  # As if the first image had every tag.
         tags = _tags_in_order(side)
         offsets = np.append(0, np.full(len(images), len(tags)))
@@ -142,18 +131,16 @@ def _outline(side: Side) -> Tags:
     return replace(reading.finished([whole], images.source), notes=images.notes)
 
 
-def _tags_in_order(side: Side) -> list[Any]:
+def _tags_in_order(side: Side) -> list[Tag]:
     """By their first place in one process's record, on which `ties=first` depends."""
-    shards = range(len(side.shards))
-    firsts: dict[Any, First] = {}
-    for found in side.jobs.each(
-        side.jobs.map(_firsts, side.shards, side.numbers, shards, at=side.at)
-    ):
+    firsts: dict[Tag, First] = {}
+    told = side.jobs.map(_firsts, side.shards, side.numbers, range(len(side.shards)), at=side.at)
+    for found in side.jobs.each(told):
         firsts |= {tag: min(first, firsts.get(tag, first)) for tag, first in found.items()}
     return sorted(firsts, key=firsts.__getitem__)
 
 
-def _firsts(shards: list[Shard], numbers: np.ndarray, shard: int, at: int) -> dict[Any, First]:
+def _firsts(shards: list[Shard], numbers: np.ndarray, shard: int, at: int) -> dict[Tag, First]:
     rows = shards[at].rows
     assert isinstance(rows, TagRows)
     images = numbers[row_numbers(rows.offsets)]
@@ -163,15 +150,16 @@ def _firsts(shards: list[Shard], numbers: np.ndarray, shard: int, at: int) -> di
     return {tag: (int(images[at]), float(ranks[at]), shard, at) for tag, at in cells.items()}
 
 
-def _ties(rows: TagRows) -> tuple[bool, float]:
+def _ties(share: Share, mail: Mail) -> tuple[bool, float]:
     """Whether two tags of an image share a rank, and the last rank."""
+    rows = share.gathered(mail)
     last = -np.inf if rows.scores is None else rows.scores.max(initial=0)
     return numbered(rows).values is not None, last
 
 
-def _finish(rows: TagRows | Tags, outline: Tags, last_rank: float | None) -> tuple[Tags, int]:
+def _finish(share: Share, mail: Mail, outline: Tags, last_rank: float | None) -> tuple[Tags, int]:
     """Also how many repeats were dropped. A tie in any part makes scores of the ranks in all."""
-    rows = replace(rows, positional=outline.positional)
+    rows = replace(share.gathered(mail), positional=outline.positional)
     if isinstance(rows, TagMatrix) and not len(rows):
         return outline, 0  # A matrix needs a row, though no image of this part refers to it.
     if not isinstance(rows, TagRows):

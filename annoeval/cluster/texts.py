@@ -1,23 +1,21 @@
-"""One side's captions across the parts, for what looks beyond a part: samples and the tokenizer."""
+"""A caption's tokens can depend on the captions around it, and those may lie in other parts."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import groupby, islice
+from itertools import filterfalse, groupby, islice
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from annoeval.captions.settings import Settings
-from annoeval.cluster.jobs import Jobs, Parts
-from annoeval.ragged import offsets_from
+from annoeval.cluster.jobs import Spread
 from annoeval.records import Captions
 from annoeval.text.scanner import BLOCK
 from annoeval.text.tokens import Tokens
 
 _BLANK_LINES = 16  # No rule of the tokenizer tells more empty lines from this many.
-_OPEN_TAG = re.compile(r"""<[A-Za-z][^\n]*= *("[^"\n]*|'[^'\n]*)$""", re.MULTILINE)
+_OPEN_TAG = re.compile(r"""<[A-Za-z].*= *("[^"]*|'[^']*)$""")
 
 
 class Edge(NamedTuple):
@@ -29,10 +27,10 @@ class Edge(NamedTuple):
     widest: str  # One that is not ASCII, if any is.
 
     @classmethod
-    def of(cls, texts: list[str], settings: Settings) -> "Edge":
-        lines = "\n".join(text.replace("\n", " ") for text in settings.cleaned(texts))
-        widest = next((text for text in texts if not text.isascii()), "")
-        return cls(len(texts), _head(texts, settings), bool(_OPEN_TAG.search(lines)), widest)
+    def of(cls, texts: Sequence[str], settings: Settings) -> "Edge":
+        tagged = (text.replace("\n", " ") for text in settings.cleaned(texts) if "<" in text)
+        widest = next(filterfalse(str.isascii, texts), "")
+        return cls(len(texts), _head(texts, settings), any(map(_OPEN_TAG.search, tagged)), widest)
 
 
 class Context(NamedTuple):
@@ -41,43 +39,34 @@ class Context(NamedTuple):
     before: list[str]
     after: list[str]
 
+    def tokenize(self, texts: Sequence[str], settings: Settings) -> Tokens:
+        tokens = settings.tokenize([*self.before, *texts, *self.after])
+        own = tokens.offsets[len(self.before) :][: len(texts) + 1]
+        return Tokens(tokens.words, tokens.ids[own[0] : own[-1]], own - own[0])
+
 
 @dataclass(frozen=True)
-class Texts:
-    """It has a length and slices, like the list of all the captions."""
+class Texts(Spread):
+    """One side's captions across the parts."""
 
-    jobs: Jobs
-    pairs: Parts
-    side: int
     edges: list[Edge]
     source: str
-
-    @cached_property
-    def starts(self) -> np.ndarray:
-        return offsets_from(np.array([edge.size for edge in self.edges]))
+    notes: tuple[str, ...]
 
     @property
     def outline(self) -> Captions:
         """For the checks that read a sample of a record's texts."""
-        texts = cast(list[str], self)
+        texts = cast(Sequence[str], self)
         return Captions(source=self.source, ids=[], offsets=self.starts[:1], texts=texts)
 
-    def __len__(self) -> int:
-        return int(self.starts[-1])
-
-    def __getitem__(self, chosen: slice) -> list[str]:
-        wanted = np.arange(*chosen.indices(len(self)))
-        return self.jobs.pick(_texts_at, self.pairs, self.starts, wanted, side=self.side)
-
     def contexts(self, settings: Settings) -> list[Context]:
-        found, after = [], list[str]()
+        found, after, starts = [], list[str](), self.starts
         open_tags = np.array([edge.open_tag for edge in self.edges])
         for part in reversed(range(len(self.edges))):
             # One process scans in blocks, and an open tag reaches no further than its own.
-            start, stop = self.starts[part : part + 2].tolist()
+            start, stop = starts[part : part + 2].tolist()
             first, last = start - start % BLOCK, stop + -stop % BLOCK
-            near = (self.starts[:-1] < last) & (self.starts[1:] > first)
-            if open_tags[near].any():
+            if open_tags[(starts[:-1] < last) & (starts[1:] > first)].any():
                 found.append(Context(self[first:start], self[stop : last + BLOCK]))
             else:
                 found.append(Context([], after))
@@ -85,16 +74,7 @@ class Texts:
         return found[::-1]
 
 
-def tokenize_in(context: Context, texts: list[str], settings: Settings) -> Tokens:
-    tokens = settings.tokenize([*context.before, *texts, *context.after])
-    return tokens.take(np.arange(len(texts)) + len(context.before))
-
-
-def _texts_at(pair: Sequence[Captions], rows: np.ndarray, side: int) -> list[str]:
-    return [pair[side].texts[row] for row in rows.tolist()]
-
-
-def _head(texts: list[str], settings: Settings) -> list[str]:
+def _head(texts: Sequence[str], settings: Settings) -> list[str]:
     """As far as the tokenizer looks ahead: to one past the first caption that is not blank."""
     filled = (at for at, text in enumerate(texts) if settings.cleaned([text])[0].strip())
     start = texts[: next(filled, len(texts)) + 2]

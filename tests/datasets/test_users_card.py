@@ -97,18 +97,18 @@ def test_a_pinned_file_is_downloaded_or_taken_from_an_archive(card, server):
         ('"tags-csv"', '"os:system"', "`format` of train/tags.csv must be one of names"),
         ('"test/tags.csv"', '"../tags.csv"', "must lie in the card's folder"),
         ('"test/tags.csv"', '"/tags.csv"', "must lie in the card's folder"),
-        ("splits.test", 'splits."../../test"', "small letters, digits"),
-        ("contents.tags", 'contents."a/b"', "small letters, digits"),
+        ("splits.test", 'splits."../../test"', r"matching regex .* in `\$\.(splits|contents)`"),
+        ("contents.tags", 'contents."a/b"', r"matching regex .* in `\$\.(splits|contents)`"),
         ('"photos"', '"../photos"', "`folder` must lie in"),
         ("[images]", 'file_name = "{0.__class__}"\n[images]', "may hold only {}"),
         ("[images]", '[images]\nurl = "{file_name.x}"', "may hold only {file_name}"),
         ("[images]", "[images]\npath = '('", "the pattern"),
-        ("format =", 'sha256 = "../../x"\nformat =', "64 digits"),
+        ("format =", 'sha256 = "../../x"\nformat =', r"matching regex .*sha256"),
         ("format =", 'urls = ["http://127.0.0.1/a"]\nformat =', "needs a `sha256`"),
         (
             "format =",
             f'sha256 = "{"0" * 64}"\nurls = ["file:a"]\nformat =',
-            "must start with https",
+            r"matching regex .*https",
         ),
         ("format =", 'beside_card = "/a"\nformat =', "unknown fields 'beside_card'"),
         ("format =", f'sha256 = "{"0" * 64}"\nformat =', "its sha256 checksum is"),
@@ -247,3 +247,20 @@ def test_a_failed_download_is_not_blamed_on_being_offline(card, server):
     with pytest.raises(InputError, match="404") as refusal:
         load_split(path, "test", offline=False)
     assert "being offline" not in str(refusal.value)
+
+
+def test_export_keeps_a_fact_that_only_one_split_has(cli, card, tmp_path):
+    coco = {
+        "images": [{"id": "c", "file_name": "c.png", "city": "Oslo"}],
+        "annotations": [{"image_id": "c", "category_id": 1}],
+        "categories": [{"id": 1, "name": "cat"}],
+    }
+    text = CARD.removesuffix('"tags-csv"\n') + '"coco-instances"'
+    path, to = card(text, FILES | {"test/tags.csv": json.dumps(coco)}), tmp_path / "all.jsonl"
+    assert cli("data", "export", path, "--split", "train,test", "--to", to).status == 0
+    rows = map(json.loads, to.read_text().splitlines())
+    assert [(row["split"], row["city"], row["tags"]) for row in rows] == [
+        ("train", None, ["dog", "sky, blue"]),
+        ("train", None, ["dog"]),
+        ("test", "Oslo", ["cat"]),
+    ]
