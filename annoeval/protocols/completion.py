@@ -78,7 +78,7 @@ def hide_tags(
     used = sorted(set().union(*tags), key=str)
     made = Completion({}, {})
     for image, key, own in zip(record.ids, id_keys(record.ids), tags, strict=True):
-        hidden = hold_out(own, hide, seed, key)
+        hidden = hold_out(dict.fromkeys(own, 0), hide, seed, key)
         wrong: set[Tag] = set()
         wanted = min(portion(noise, len(own)), len(used) - len(own))
         attempts = count()

@@ -1,8 +1,8 @@
 """Dense captioning's mean AP over IoU and METEOR thresholds (Johnson et al., CVPR 2016)."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import accumulate, chain
-from typing import Literal
+from typing import Literal, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -18,10 +18,9 @@ from annoeval.io.choices import Choices
 from annoeval.io.ids import match_ids
 from annoeval.options import ReadingOptions
 from annoeval.protocols import densecap
-from annoeval.protocols.boxes import by_confidence, overlap
-from annoeval.protocols.frames import ORIGINAL, Frame, check_frame, original_sizes, rescaled
+from annoeval.protocols.frames import ORIGINAL, Frame, check_frame, original_sizes, overlap, scaled
 from annoeval.protocols.regions import Regions, read_regions, read_sizes
-from annoeval.ragged import offsets_of
+from annoeval.ragged import offsets_of, row_numbers
 from annoeval.reading import reports_inputs
 from annoeval.records import Captions
 from annoeval.result import Result, join_signature
@@ -95,6 +94,9 @@ def score_dense(
     true = read_regions(truth, "truth", truth_boxes, choices)
     predicted = read_regions(predictions, "predictions", boxes, choices)
     match = match_ids(predicted, true, missing)
+    # From here on, both sides have the truth's images. Row -1 is one more, which has no boxes.
+    padded = replace(predicted, offsets=np.append(predicted.offsets, predicted.offsets[-1]))
+    predicted = padded.take(match.positions)
     as_densecap = densecap.is_densecap(truth)
     if densecap.is_densecap(truth):
         if sizes is not None:
@@ -111,21 +113,24 @@ def score_dense(
                 f"has none. Pass {option_name('sizes')}, such as Visual Genome's image_data.json"
             )
         scales = true_frame.scales(image_sizes) / predicted_frame.scales(image_sizes)
-        predicted = rescaled(predicted, match.positions, scales)
+        moved = scaled(predicted.boxes, scales[row_numbers(predicted.offsets)])
+        predicted = replace(predicted, boxes=moved)
         if sizes is not None:
             sizes_digest = f"{crc32(image_sizes.astype('<f8').tobytes()):08x}"
     if frame != ORIGINAL:
-        check_frame(predicted, true, match.positions, image_sizes, predicted_frame, true_frame)
+        check_frame(predicted, true, image_sizes, predicted_frame, true_frame)
 
     images = np.flatnonzero((match.positions >= 0) | (missing != "skip"))
-    claims = _claim_all(predicted, true, images, match.positions[images], as_densecap)
+    claims, targets = _claim_all(predicted, true, images, strays_claim=as_densecap)
     ious, scores = np.array(claims.ious), predicted.scores[claims.boxes]
     meteors = _meteors(predicted, claims, true.source, markers, as_written=as_densecap)
-    scored = np.isin(np.arange(len(predicted)), match.positions)
-    every = np.sort(predicted.scores[np.repeat(scored, np.diff(predicted.offsets))])
+    every = np.sort(predicted.scores)
 
     def precision(iou: float, meteor: float) -> float:
-        return _average_precision(scores[(ious >= iou) & (meteors > meteor)], every, claims.targets)
+        """AP, in which boxes of equal confidence are one step."""
+        correct = scores[(ious >= iou) & (meteors > meteor)]
+        groups = TieGroups.of_scores([(correct, every)], np.array([targets]))
+        return float(interpolated_precision(groups, _RECALLS)[0])
 
     table = [[precision(iou, meteor) for meteor in METEORS] for iou in IOUS]
     detection = [precision(iou, -1) for iou in IOUS]
@@ -146,47 +151,53 @@ def score_dense(
         count=len(images),
         signature=join_signature(fields),
         notes=(*true.notes, *match.notes),
-        details={
-            "merged_boxes": claims.targets,
-            "AP": {"IoU": IOUS, "METEOR": METEORS, "table": table},
-        },
+        details={"merged_boxes": targets, "AP": {"IoU": IOUS, "METEOR": METEORS, "table": table}},
     )
 
 
-@dataclass
-class _Claims:
+class _Claims(NamedTuple):
     """The predicted boxes that claim a true one, with its IoU and its captions."""
 
-    boxes: list[int] = field(default_factory=list)
-    ious: list[float] = field(default_factory=list)
-    references: list[list[str]] = field(default_factory=list)
-    targets: int = 0  # All true boxes after merging, claimed or not.
+    boxes: list[int]
+    ious: list[float]
+    references: list[list[str]]
 
 
 def _claim_all(
-    predicted: Regions, true: Regions, images: np.ndarray, rows: np.ndarray, strays_claim: bool
-) -> _Claims:
-    """`rows` has each true image's place among the predicted, or -1."""
-    claims = _Claims()
-    for image, row in zip(images.tolist(), rows.tolist(), strict=True):
-        first, last = true.offsets[image : image + 2]
+    predicted: Regions, true: Regions, images: np.ndarray, strays_claim: bool
+) -> tuple[_Claims, int]:
+    """The claims that can pass a threshold, and the number of true boxes after merging.
+
+    A true box goes to the first box that overlaps it more than any other, however little.
+    """
+    claims, targets = _Claims([], [], []), 0
+    for image in images.tolist():
+        first, last = true.offsets[image : image + 2].tolist()
         if last - first > MOST_TRUE_BOXES:
             raise InputError(
                 f"{true.source}: image {true.ids[image]!r} has {last - first:,} regions, and the "
                 f"limit is {MOST_TRUE_BOXES:,}. Check the image ids"
             )
-        merged, groups = merge_boxes(true.boxes[first:last])
-        claims.targets += len(groups)
-        if row < 0:
+        if first == last:
             continue
-        ranked = by_confidence(predicted, row)
-        for box, target, iou in _claims(predicted.boxes[ranked], merged, strays_claim):
-            claims.boxes.append(ranked[box])
-            claims.ious.append(iou)
+        merged, groups = merge_boxes(true.boxes[first:last])
+        targets += len(groups)
+        ranked = predicted.by_confidence(image)
+        ious = overlap(predicted.boxes[ranked], merged)
+        nearest, best = ious.argmax(axis=1), ious.max(axis=1)
+        if strays_claim:
+            # DenseCap gives a box that overlaps nothing the index -1, which is the last true box.
+            nearest[best == 0] = len(groups) - 1
+        claiming = np.flatnonzero((best > 0) | strays_claim)
+        firsts = claiming[np.unique(nearest[claiming], return_index=True)[1]]
+        kept = firsts[best[firsts] >= IOUS[0]]
+        claims.boxes.extend(ranked[kept].tolist())
+        claims.ious.extend(best[kept].tolist())
+        for target in nearest[kept].tolist():
             claims.references.append([true.texts[first + at] for at in groups[target]])
-    if not claims.targets:
+    if not targets:
         raise InputError(f"no region of {true.source} is left to score")
-    return claims
+    return claims, targets
 
 
 def merge_boxes(boxes: np.ndarray) -> tuple[np.ndarray, list[list[int]]]:
@@ -194,7 +205,7 @@ def merge_boxes(boxes: np.ndarray) -> tuple[np.ndarray, list[list[int]]]:
     near = overlap(boxes, boxes) >= MERGE_IOU
     left, groups, means = np.ones(len(boxes), bool), [], []
     counts = near.sum(axis=1)
-    while len(boxes) and counts[busiest := counts.argmax()] > 1:
+    while counts[busiest := counts.argmax()] > 1:
         (group,) = (near[busiest] & left).nonzero()
         left[group] = False
         counts = (counts - near[group].sum(axis=0)) * left
@@ -203,37 +214,16 @@ def merge_boxes(boxes: np.ndarray) -> tuple[np.ndarray, list[list[int]]]:
     return np.vstack([*means, boxes[left]]), groups + np.flatnonzero(left)[:, None].tolist()
 
 
-def _claims(
-    ranked: np.ndarray, true: np.ndarray, strays_claim: bool
-) -> list[tuple[int, int, float]]:
-    """A true box goes to the first box that overlaps it more than any other, however little.
-
-    Returns the box, the true box and their IoU, for claims that can pass a threshold.
-    """
-    if not len(ranked) or not len(true):
-        return []
-    ious = overlap(ranked, true)
-    nearest = ious.argmax(axis=1)
-    best = ious[np.arange(len(ranked)), nearest]
-    if strays_claim:
-        # DenseCap gives a box that overlaps nothing the index -1, which is the last true box.
-        nearest[best == 0] = len(true) - 1
-    claiming = np.flatnonzero((best > 0) | strays_claim)
-    firsts = claiming[np.unique(nearest[claiming], return_index=True)[1]]
-    kept = firsts[best[firsts] >= IOUS[0]]
-    return list(zip(kept.tolist(), nearest[kept].tolist(), best[kept].tolist(), strict=True))
-
-
 def _meteors(
     predicted: Regions, claims: _Claims, source: str, markers: Markers | None, as_written: bool
 ) -> np.ndarray:
-    boxes, references = claims.boxes, claims.references
+    boxes, _, references = claims
     if not boxes:
         return np.zeros(0)
     settings = Settings.choose("METEOR", language="en", markers=markers)
     if as_written:
         settings = replace(settings, tokenizer="space")
-    ids = [predicted.ids[at - 1] for at in np.searchsorted(predicted.offsets, boxes, "right")]
+    ids = [predicted.ids[image] for image in row_numbers(predicted.offsets)[boxes].tolist()]
     texts, offsets = [predicted.texts[at] for at in boxes], np.arange(len(ids) + 1)
     ours = Captions(source=predicted.source, ids=ids, texts=texts, offsets=offsets)
     texts, offsets = list(chain.from_iterable(references)), offsets_of(references)
@@ -243,9 +233,3 @@ def _meteors(
     batch = theirs.batch(ours)
     Signs.of(ours, batch.tokens, settings).check(ours.source, settings)
     return settings.scores(theirs.rows(batch))["METEOR"]
-
-
-def _average_precision(correct: np.ndarray, every: np.ndarray, targets: int) -> float:
-    """From the confidences of the correct boxes and, sorted, of all. Equal ones are one step."""
-    groups = TieGroups.of_scores([(correct, every)], np.array([targets]))
-    return float(interpolated_precision(groups, _RECALLS)[0])

@@ -1,16 +1,14 @@
-"""The frame that boxes are measured in: an image's own pixels, or those of a resized copy."""
+"""Boxes, and the frame they are measured in: an image's own pixels, or a resized copy's."""
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from annoeval.errors import InputError, option, some
 from annoeval.io.ids import match_ids
-from annoeval.protocols.boxes import by_confidence, overlap, scaled
 from annoeval.protocols.regions import Regions
-from annoeval.ragged import row_numbers
 from annoeval.records import Ids
 
 ORIGINAL = "original"
@@ -64,50 +62,46 @@ def original_sizes(true: Regions, known: Ids) -> np.ndarray | None:
     raise InputError(f"{known.source} has no width and height above 0 for {some(lacking)}")
 
 
-def rescaled(predicted: Regions, rows: np.ndarray, scales: np.ndarray) -> Regions:
-    """`rows` has each true image's place among the predicted, or -1, and `scales` its scales."""
-    by_image = np.ones((len(predicted), 2))
-    by_image[rows[rows >= 0]] = scales[rows >= 0]
-    boxes = scaled(predicted.boxes, by_image[row_numbers(predicted.offsets)])
-    return replace(predicted, boxes=boxes)
+def scaled(boxes: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Corners, multiplied by a scale for x and one for y."""
+    return boxes * np.tile(scales, 2)
+
+
+def overlap(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """The intersection over union of each pair. Boxes without area overlap nothing."""
+    one, other = ours.T.copy()[:, :, None], theirs.T.copy()[:, None, :]
+    width, height = np.maximum(np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2]), 0)
+    shared = width * height
+    union = np.add(*((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other))) - shared
+    return shared / np.maximum(union, np.finfo(float).tiny)
 
 
 def check_frame(
-    predicted: Regions,
-    true: Regions,
-    rows: np.ndarray,
-    sizes: np.ndarray | None,
-    claimed: Frame,
-    common: Frame,
+    predicted: Regions, true: Regions, sizes: np.ndarray | None, claimed: Frame, common: Frame
 ) -> None:
     """Refuse predicted boxes whose extent shows that they are in another frame than `claimed`.
 
-    Both sides are now in the frame `common`. For each true image, `rows` has its place among the
-    predicted or -1, and `sizes` its size.
+    Both sides now have the same images, whose sizes are `sizes`, and are in the frame `common`.
     """
-    boxed = (rows >= 0) & (np.diff(predicted.offsets)[rows] > 0) & (np.diff(true.offsets) > 0)
-    if not len(images := np.flatnonzero(boxed)):
+    images = np.flatnonzero((np.diff(predicted.offsets) > 0) & (np.diff(true.offsets) > 0))
+    if not len(images):
         return
     images = images[:: len(images) // _IMAGES + 1]
-    best = (by_confidence(predicted, row)[:_PREDICTED_BOXES] for row in rows[images])
-    ours = [predicted.boxes[positions] for positions in best]
+    ours = [predicted.boxes[predicted.by_confidence(at)[:_PREDICTED_BOXES]] for at in images]
     theirs = [true.boxes[slice(*true.offsets[at : at + 2])][:_TRUE_BOXES] for at in images]
     if sizes is not None:
         sizes = sizes[images]
         back = 1 / common.scales(sizes)
         ours, theirs = list(map(scaled, ours, back)), list(map(scaled, theirs, back))
     if reason := _misfit(ours, theirs, sizes):
-        read = (
-            f"with {option('frame', str(claimed))}"
-            if claimed.sides
-            else "as the images' own pixels"
-        )
+        given = f"with {option('frame', str(claimed))}"
         raise InputError(
-            f"read {read}, the boxes of {predicted.source} are in another frame than those of "
-            f"{true.source}: {reason}. For images resized to a longer side, pass it, as in "
-            f"{option('frame', USUAL_SIDE)} for DenseCap and GRiT; for a fixed width and height, "
-            f"as in {option('frame', '1000x1000')}, or {option('frame', '1x1')} for shares. To "
-            f"take the boxes as they are, pass {option('frame', ORIGINAL)}"
+            f"read {given if claimed.sides else 'as original pixels'}, the boxes of "
+            f"{predicted.source} are in another frame than those of {true.source}: {reason}. For "
+            f"images resized to a longer side, pass it, as in {option('frame', USUAL_SIDE)} for "
+            "DenseCap and GRiT; for a fixed width and height, as in "
+            f"{option('frame', '1000x1000')}, or {option('frame', '1x1')} for shares. To take the "
+            f"boxes as they are, pass {option('frame', ORIGINAL)}"
         )
 
 
@@ -115,7 +109,9 @@ def _misfit(
     predicted: Sequence[np.ndarray], true: Sequence[np.ndarray], sizes: np.ndarray | None
 ) -> str | None:
     """What shows that some images' predicted boxes are not in the original pixels, if anything."""
-    ours, theirs = _extents(predicted), _extents(true)
+    # How far each image's boxes reach to the right and down.
+    ours = np.array([boxes[:, 2:].max(axis=0) for boxes in predicted])
+    theirs = np.array([boxes[:, 2:].max(axis=0) for boxes in true])
     if min(ours.max(), theirs.max()) <= 2 and max(ours.max(), theirs.max()) > 20:
         return "one side's boxes seem to be shares of the image, and the other's pixels"
     if sizes is not None:
@@ -139,11 +135,6 @@ def _misfit(
         if _clearly_more(_found(rescaled, true), found):
             return "at another scale they would find many more of the true boxes"
     return None
-
-
-def _extents(images: Sequence[np.ndarray]) -> np.ndarray:
-    """How far each image's boxes reach to the right and down."""
-    return np.array([boxes[:, 2:].max(axis=0) for boxes in images])
 
 
 def _found(predicted: Iterable[np.ndarray], true: Sequence[np.ndarray]) -> np.ndarray:

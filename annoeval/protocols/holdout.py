@@ -1,6 +1,6 @@
 """Hold out a seeded share of an image's tags, or of a user's posts."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
 from typing import TypeVar
@@ -17,9 +17,9 @@ def portion(share: float, count: int) -> int:
     return int(Fraction(str(share)) * count + Fraction(1, 2))
 
 
-def hold_out(items: Iterable[Item], share: float, seed: int, owner: object) -> set[Item]:
-    """A seeded share of an owner's items: at least one, but never all. Order does not matter."""
-    order = sorted(items, key=lambda item: draw(seed, f"{owner}:{item}"))
+def hold_out(times: Mapping[Item, float], share: float, seed: int, owner: object) -> set[Item]:
+    """The latest share of an owner's items: at least one, never all. The seed breaks ties."""
+    order = sorted(times, key=lambda item: (-times[item], draw(seed, f"{owner}:{item}")))
     return set(order[: min(max(portion(share, len(order)), 1), len(order) - 1)])
 
 

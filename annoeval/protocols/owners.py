@@ -122,11 +122,6 @@ def find_owners(
         return _in_order(images, len(captions)) if named is None else named
     source, ids, numbered = listed
     if numbered:
-        if (count := len(set(ids))) != len(images):
-            raise InputError(
-                f"{source} makes {count:,} images of the {len(ids):,} captions, but "
-                f"{images.source} has {len(images):,} rows"
-            )
         images = replace(images, ids=range(len(images)))
     rows = _rows_of(ids, source, images, len(captions))
     if named is not None and (differs := rows != named).any():
@@ -189,7 +184,7 @@ def _rows_of(ids: Sequence[ImageId], source: str, images: TagMatrix, captions: i
     if (len(order), len(keys)) != (len(images), captions):
         raise InputError(
             f"{source} has {len(order):,} images and {len(keys):,} captions, but the scores are "
-            f"for {len(images):,} and {captions:,}. List one image for each caption"
+            f"for {len(images):,} and {captions:,}. Give each caption one of those images"
         )
     place = {key: row for row, key in enumerate(id_keys(images.ids))}
     if images.positional and place.keys() != set(order):

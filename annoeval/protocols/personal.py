@@ -3,18 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from annoeval.backports import Unpack
-from annoeval.datasets.seeded import draw
 from annoeval.errors import InputError, option, option_name, options, some
 from annoeval.io.choices import Choices
 from annoeval.io.ids import check_missing
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out
-from annoeval.protocols.posts import Post, Posts, PostTable
+from annoeval.protocols.posts import Posts, PostTable
 from annoeval.protocols.true_tags import with_vocabulary_of
 from annoeval.reading import reports_inputs
 from annoeval.records import Ids
@@ -99,14 +99,10 @@ def split_posts(
             f"of the same posts. Lower it. If every image has one user, only {option('core', 1)} "
             "leaves any"
         )
-    images = defaultdict(list)
+    images: dict[str, dict[str, float]] = defaultdict(dict)
     for user, image in posts:
-        images[user].append(image)
+        images[user][image] = times.get((user, image), 0)
     held = {user: hold_out(own, test_share or 0, seed, user) for user, own in images.items()}
-    if times:
-        held = {
-            user: _latest(user, own, len(held[user]), times, seed) for user, own in images.items()
-        }
     if not any(held.values()):
         raise InputError("no user has two posts after filtering, so the test split would be empty")
     split = PostSplit([], [])
@@ -199,14 +195,6 @@ def _match_posts(predicted: Ids, truth: Ids, missing: str) -> tuple[np.ndarray, 
     return np.array([row_of.get(post, -1) for post in truth.ids]), notes
 
 
-def _latest(
-    user: str, images: list[str], count: int, times: dict[Post, float], seed: int
-) -> set[str]:
-    """The images of the user's last `count` posts. Equal times go as in a random split."""
-    order = sorted(images, key=lambda image: (-times[user, image], draw(seed, f"{user}:{image}")))
-    return set(order[:count])
-
-
 def _in_wordnet(tags: Iterable[str]) -> list[str]:
     try:
         words = wordnet()
@@ -225,21 +213,12 @@ def _with_tags(posts: Posts, tags: Iterable[str]) -> Posts:
 
 def _core(posts: Posts, least: int) -> Posts:
     """The largest part in which every user, image and tag is in `least` posts or more."""
-    if least == 1:
-        return posts
-    left = {post: set(tags) for post, tags in posts.items()}
-    holders: dict[tuple[str, str], set[Post]] = defaultdict(set)
-    for post, tags in posts.items():
-        for key in [("user", post[0]), ("image", post[1]), *(("tag", tag) for tag in tags)]:
-            holders[key].add(post)
-    rare = [key for key, held in holders.items() if len(held) < least]
-    for kind, name in rare:  # The list grows as removals make others rare.
-        for post in list(holders[kind, name]):
-            gone = {name} if kind == "tag" else set(left[post])
-            left[post] -= gone
-            owners = [] if left[post] else [("user", post[0]), ("image", post[1])]
-            for key in [*owners, *(("tag", tag) for tag in gone)]:
-                holders[key].remove(post)
-                if len(holders[key]) == least - 1:
-                    rare.append(key)
-    return {post: tags for post, tags in left.items() if tags}
+    while least > 1:
+        users, images = Counter(user for user, _ in posts), Counter(image for _, image in posts)
+        tags = Counter(chain.from_iterable(posts.values()))
+        if min(chain(users.values(), images.values(), tags.values()), default=least) >= least:
+            break
+        busy = (post for post in posts if users[post[0]] >= least and images[post[1]] >= least)
+        common = (tag for tag, count in tags.items() if count >= least)
+        posts = _with_tags({post: posts[post] for post in busy}, common)
+    return posts

@@ -1,7 +1,7 @@
 """Retrieval with a list of right answers for each query, as in ECCV Caption and CxC."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -14,35 +14,21 @@ from annoeval.records import ImageId, id_keys
 from annoeval.sources import Source
 from annoeval.tags.ranking import TieGroups, hits_within, precisions_within
 
-_QUERIES_PER_STEP = 256
 
-
-@dataclass(frozen=True)
-class Positives:
-    queries: np.ndarray  # Their positions in the matrix, rising.
-    answers: list[list[int]]  # For each query, the positions of its positives.
-    counts: np.ndarray  # For each query, R. It includes positives that the matrix lacks.
+class Positives(NamedTuple):
+    groups: TieGroups  # Where they rank. R, the support, includes those that the matrix lacks.
     digest: str
-    notes: tuple[str, ...]
-
-    def groups(self, scores: np.ndarray) -> TieGroups:
-        """Where the positives rank, if `scores` has a row for each possible query."""
-        return TieGroups.of_scores(self._rankings(scores), self.counts)
-
-    def _rankings(self, scores: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        kind = np.result_type(scores, np.float32)  # NumPy sorts half precision slowly.
-        for start in range(0, len(self.queries), _QUERIES_PER_STEP):
-            span = slice(start, start + _QUERIES_PER_STEP)
-            block = np.ascontiguousarray(scores[self.queries[span]], kind)
-            for row, answers in zip(block, self.answers[span], strict=True):
-                relevant = row[answers]
-                yield relevant, np.sort(row[row >= relevant.min()])
+    notes: list[str]
 
 
-def read_positives(
-    source: Source, way: str, queries: Sequence[ImageId], candidates: Sequence[ImageId]
+def rank_positives(
+    source: Source,
+    way: str,
+    scores: np.ndarray,
+    queries: Sequence[ImageId],
+    candidates: Sequence[ImageId],
 ) -> Positives:
-    """`queries` and `candidates` are the ids along the matrix's sides, for the direction `way`."""
+    """`queries` are the ids of the rows of `scores`, and `candidates` those of its columns."""
     record = read_tags(source, "truth", choices=Choices(lists_ids=True), name=f"{way} positives")
     asking, answering = ("image", "caption") if way == "i2t" else ("caption", "image")
     rows, columns = _places(queries, asking), _places(candidates, answering)
@@ -72,17 +58,19 @@ def read_positives(
             f"{record.source}: {len(absent):,} {answering}s ({some(absent, 3)}) are positives but "
             "were not scored, and count as not found"
         )
+
+    def ranking(query: ImageId, found: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        # NumPy sorts half precision slowly.
+        row = np.ascontiguousarray(scores[rows[query]], np.result_type(scores, np.float32))
+        return row[found], np.sort(row[row >= row[found].min()])
+
+    support = np.array([len(listed[query]) for query in asked])
+    groups = TieGroups.of_scores(map(ranking, asked, answers), support)
     pairs = sorted(f"{query}\t{answer}" for query in listed for answer in listed[query])
-    return Positives(
-        queries=np.array([rows[query] for query in asked]),
-        answers=answers,
-        counts=np.array([len(listed[query]) for query in asked]),
-        digest=f"{crc32(str(pairs).encode()):08x}",
-        notes=tuple(notes),
-    )
+    return Positives(groups, f"{crc32(str(pairs).encode()):08x}", notes)
 
 
-def precisions_at_r(groups: TieGroups) -> dict[str, float]:
+def precisions_at_r(way: str, groups: TieGroups) -> dict[str, float]:
     """Over the first R results of a query with R positives, and over every order of ties.
 
     R-Precision is the share of them that are positives. mAP@R adds the precision at each of those
@@ -90,7 +78,7 @@ def precisions_at_r(groups: TieGroups) -> dict[str, float]:
     """
     r = groups.support[groups.queries]
     sums = {"R-Precision": hits_within(groups, r), "mAP@R": precisions_within(groups, r)}
-    return {name: float(np.mean(values / groups.support)) for name, values in sums.items()}
+    return {f"{way}-{name}": float(np.mean(each / groups.support)) for name, each in sums.items()}
 
 
 def _places(ids: Sequence[ImageId], item: str) -> dict[ImageId, int]:

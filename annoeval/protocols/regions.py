@@ -48,6 +48,11 @@ class Regions(Captions):
     boxes: np.ndarray  # For each text: left, top, right and bottom.
     scores: np.ndarray  # For each text. The truth's are 0.
 
+    def by_confidence(self, image: int) -> np.ndarray:
+        """The positions of an image's boxes, the most confident first."""
+        own = np.arange(*self.offsets[image : image + 2])
+        return own[np.argsort(-self.scores[own], kind="stable")]
+
 
 @paused_gc()
 def read_regions(

@@ -1,6 +1,5 @@
 """Image-sentence retrieval: each image ranks the captions, and each caption the images."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from zlib import crc32
 
@@ -11,7 +10,7 @@ from annoeval.io.files import name_of
 from annoeval.io.tags import read_names
 from annoeval.matrices import release, storage_axis
 from annoeval.protocols.owners import Owners, find_owners, listed_owners, without_copies
-from annoeval.protocols.positives import precisions_at_r, read_positives
+from annoeval.protocols.positives import precisions_at_r, rank_positives
 from annoeval.protocols.similarities import Similarities, as_index, read_embeddings, read_matrices
 from annoeval.reading import reports_inputs
 from annoeval.records import ImageId, id_keys
@@ -83,17 +82,15 @@ def score_retrieval(
         >>> result["i2t-R@1"], round(result["t2i-R@1"], 3)
         (0.5, 0.667)
     """
-    embedded = similarities is None
-    if any((side is None) == embedded for side in (image_embeddings, caption_embeddings)):
-        raise InputError("give a similarity matrix, or both image and caption embeddings")
-    if similarities is not None:
+    if similarities is not None and image_embeddings is None and caption_embeddings is None:
         scores = read_matrices(similarities, t2i, transpose)
+    elif similarities is not None or image_embeddings is None or caption_embeddings is None:
+        raise InputError("give a similarity matrix, or both image and caption embeddings")
     elif transpose or t2i is not None:
         raise InputError(
             f"{option('transpose')} and {option_name('t2i')} are for a matrix, not for embeddings"
         )
     else:
-        assert image_embeddings is not None and caption_embeddings is not None
         scores = read_embeddings(image_embeddings, caption_embeddings, cosine)
     if caption_ids is not None:
         scores = replace(scores, captions=_names(caption_ids, "caption", len(scores.captions)))
@@ -132,64 +129,46 @@ def _by_owners(scores: Similarities, owner: np.ndarray, folds: int) -> Result:
         if t2i is not i2t:
             by_caption = _own_groups(t2i, owner[own] - first)[1]
         parts.append(_summary("i2t", by_image) | _summary("t2i", by_caption))
-    means = np.mean([list(part.values()) for part in parts], axis=0)
-    values = dict(zip(parts[0], means.tolist(), strict=True))
-    truth = f"{crc32(owner.astype('<i8').tobytes()):08x}"
-    return _result(scores, values, folds, truth)
+    values = {name: float(np.mean([part[name] for part in parts])) for name in parts[0]}
+    return _result(scores, values, f"{crc32(owner.astype('<i8').tobytes()):08x}", folds)
 
 
 def _by_positives(
     scores: Similarities, listed: Owners | None, sources: dict[str, Source | None]
 ) -> Result:
-    images, captions = _image_ids(scores, listed), scores.captions
-    sides = {"i2t": (images, captions), "t2i": (captions, images)}
-    lists = {
-        way: read_positives(source, way, *sides[way])
-        for way, source in sources.items()
-        if source is not None
-    }
+    images, captions = scores.images.ids, scores.captions
+    if listed and scores.images.positional:  # The captions' owners name the rows.
+        rows = find_owners(scores.images, captions, listed)
+        by_row = dict(zip(rows.tolist(), id_keys(listed.ids), strict=True))
+        images = [by_row[row] for row in images]
     i2t, t2i = scores.blocks(slice(None), slice(None))
+    sides = {"i2t": (i2t, images, captions), "t2i": (t2i.T, captions, images)}
     values: dict[str, float] = {}
-    for way, positives in lists.items():
-        groups = positives.groups(i2t if way == "i2t" else t2i.T)
-        values |= _summary(way, groups)
-        values |= {f"{way}-{name}": value for name, value in precisions_at_r(groups).items()}
-    digests = [f"{way}={positives.digest}" for way, positives in lists.items()]
-    result = _result(scores, values, 1, ",".join([*digests, f"captions={len(captions)}"]))
-    notes = [note for positives in lists.values() for note in positives.notes]
-    queries = {way: len(positives.queries) for way, positives in lists.items()}
+    digests, notes, queries = [], [], {}
+    for way, source in sources.items():
+        if source is not None:
+            groups, digest, said = rank_positives(source, way, *sides[way])
+            values |= _summary(way, groups) | precisions_at_r(way, groups)
+            digests.append(f"{way}={digest}")
+            notes += said
+            queries[way] = len(groups.support)
+    result = _result(scores, values, ",".join([*digests, f"captions={len(captions)}"]))
     details = result.details | {"queries": queries}
     return replace(result, notes=(*notes, *result.notes), details=details)
 
 
-def _image_ids(scores: Similarities, listed: Owners | None) -> Sequence[ImageId]:
-    """The rows' own ids, or else those that their captions' owners give them."""
-    if listed is None or not scores.images.positional:
-        return scores.images.ids
-    rows = find_owners(scores.images, scores.captions, listed)
-    by_row = dict(zip(rows.tolist(), id_keys(listed.ids), strict=True))
-    return [by_row[row] for row in range(len(by_row))]
-
-
-def _result(scores: Similarities, values: dict[str, float], folds: int, truth: str) -> Result:
+def _result(scores: Similarities, values: dict[str, float], truth: str, folds: int = 1) -> Result:
     recalls = [value for name, value in values.items() if "-R@" in name]
     if len(recalls) == len(WAYS) * len(CUTS):
         values = values | {"rsum": sum(recalls)}
     count, notes = len(scores.images), []
     if count // folds >= 20 and values.get("t2i-MedR", 0) > 0.75 * (count // folds):
         notes.append("the ranks are worse than chance; if these are distances, negate them")
-    fields = {
-        "retrieval": REVISION,
-        "similarity": scores.kind,
-        "ties": "expected",
-        "folds": folds,
-        "truth": truth,
-        "n": count,
-    }
+    settings = {"retrieval": REVISION, "similarity": scores.kind, "ties": "expected"}
     return Result(
         scores=dict(values),
         count=count,
-        signature=join_signature(fields),
+        signature=join_signature(settings | {"folds": folds, "truth": truth, "n": count}),
         notes=tuple(notes),
         unscaled=_RANKS,
         details={"caption_count": len(scores.captions)},

@@ -37,11 +37,13 @@ class Similarities:
             images, captions = self.images.values[rows], self.caption_vectors[columns]
             check_cells(len(images), len(captions), "the similarities")
             block = images @ captions.T
-        _check_numbers(block, self.images, rows)
-        if self.t2i is None:
-            return block, block
-        other = self.t2i.values[rows, columns]
-        _check_numbers(other, self.t2i, rows)
+        other = block if self.t2i is None else self.t2i.values[rows, columns]
+        for matrix, scores in ((self.images, block), (self.t2i, other)):
+            if matrix is not None and np.isnan(scores.max()):
+                image = matrix.ids[rows][int(np.isnan(scores.max(axis=1)).argmax())]
+                raise InputError(
+                    f"{matrix.source}, image {image!r}: a value is NaN. Fix the model's output"
+                )
         return block, other
 
 
@@ -98,16 +100,14 @@ def _check_serves_both(matrix: TagMatrix) -> None:
     """A model that re-ranks scores each query's best few, and gives all others one low value."""
     by_image = _shortlist(matrix.values[:_SAMPLED])
     by_caption = _shortlist(matrix.values[:, :_SAMPLED].T)
-    for query, length, other in (
-        ("image", by_image, by_caption),
-        ("caption", by_caption, by_image),
-    ):
-        if length >= 10 and not other:
-            raise InputError(
-                f"{matrix.source} scores only the best {length:,} for each {query}, as a model "
-                "that re-ranks does, so it serves one direction. Give the matrix by which images "
-                f"rank captions, and pass the other as {option_name('t2i')}"
-            )
+    shorter, longer = sorted([by_image, by_caption])
+    if longer >= 10 and not shorter:
+        raise InputError(
+            f"{matrix.source} scores only the best {longer:,} for each "
+            f"{'image' if by_image else 'caption'}, as a model that re-ranks does, so it serves "
+            "one direction. Give the matrix by which images rank captions, and pass the other as "
+            + option_name("t2i")
+        )
 
 
 def _shortlist(rows: np.ndarray) -> int:
@@ -115,11 +115,3 @@ def _shortlist(rows: np.ndarray) -> int:
     counts = np.count_nonzero(rows > rows.min(), axis=1)
     regular = len(rows) > 2 and counts.min() == counts.max() < rows.shape[1] - 1
     return int(counts[0]) if regular else 0
-
-
-def _check_numbers(block: np.ndarray, matrix: TagMatrix, rows: slice) -> None:
-    if np.isnan(block.max()):
-        image = matrix.ids[rows][int(np.isnan(block.max(axis=1)).argmax())]
-        raise InputError(
-            f"{matrix.source}, image {image!r}: a value is NaN. Fix the model's output"
-        )

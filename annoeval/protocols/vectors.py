@@ -24,15 +24,8 @@ def read_numbers(source: MatrixSource, name: str, transpose: bool = False) -> Ta
         raise InputError(f"{record.source} is not a matrix of numbers: save it as .npy or .npz")
     check_cells(len(record), len(record.vocabulary), record.source)
     values = np.zeros((len(record), len(record.vocabulary)), np.result_type(record.values, "f4"))
-    rows = row_numbers(record.offsets)
-    values[rows, record.indices] = record.values
-    return TagMatrix(
-        source=record.source,
-        ids=record.ids,
-        positional=record.positional,
-        vocabulary=record.vocabulary,
-        values=values,
-    )
+    values[row_numbers(record.offsets), record.indices] = record.values
+    return TagMatrix(**record.as_ids(), vocabulary=record.vocabulary, values=values)
 
 
 def check_cells(rows: int, columns: int, what: str) -> None:

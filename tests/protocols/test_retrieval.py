@@ -219,7 +219,7 @@ def test_tied_positives_against_every_order():
             "in their order",
         ),
         (np.eye(4), {"captions_per_image": 2}, "not copies"),
-        (np.ones((2, 6)), {"captions_per_image": 2}, "makes 3 images"),
+        (np.ones((2, 6)), {"captions_per_image": 2}, "has 3 images and 6 captions"),
         (np.eye(4), {"captions_per_image": 3}, "does not divide"),
         (np.eye(4), {"captions_per_image": 1, "owners": range(4)}, "only one of"),
         (np.eye(4), {"image_ids": [1, 2]}, "has 2 ids"),
