@@ -11,17 +11,20 @@ from annoeval.backports import Unpack
 from annoeval.datasets.seeded import draw
 from annoeval.errors import InputError, option_name
 from annoeval.io.ids import match_ids
+from annoeval.io.tags import read_tags
 from annoeval.notes import with_code
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out, portion
-from annoeval.protocols.true_tags import tag_sets, true_cells, with_vocabulary_of
 from annoeval.reading import reports_inputs
-from annoeval.records import ImageId, id_keys
+from annoeval.records import ImageId, id_keys, is_bare
 from annoeval.result import Result, join_signature, split_signature
 from annoeval.sources import Missing, Tag, TagSource
-from annoeval.tags import evaluate, result_of
-from annoeval.tags.prepare import read_options, read_truth
+from annoeval.tags import result_of
+from annoeval.tags.cells import tag_sets, true_cells
+from annoeval.tags.prepare import choices_of, evaluate_task, read_options, read_task
 from annoeval.tags.signature import truth_digest
+from annoeval.tags.unnamed import name_matrices
+from annoeval.tags.vocabulary import with_vocabulary_of
 
 _METRICS = {"P": "P", "R": "R", "coverage": "hit"}
 
@@ -73,7 +76,7 @@ def hide_tags(
             f"{option_name('noise')} is a share from 0 to 1, such as 0.2, not {noise:g}"
         )
     options = TagOptions(ignore=ignore, graded=graded, **reading)
-    record = read_truth(truth, options)
+    record = read_tags(truth, "truth", choices=choices_of(options))
     tags = tag_sets(record, options)
     used = sorted(set().union(*tags), key=str)
     made = Completion({}, {})
@@ -130,25 +133,40 @@ def score_completion(
     options = read_options(options)
     if unused := [name for name in ("protocol", "threshold") if name in options]:
         raise TypeError(f"score_completion takes no {unused[0]!r}")
-    seen = read_truth(observed, options, "observed")
-    unseen = read_truth(hidden, options, "hidden")
-    if (match_ids(seen, unseen, "skip").positions < 0).any():
+    seen = read_tags(observed, "truth", choices=choices_of(options), name="observed")
+    unseen = read_tags(hidden, "truth", choices=choices_of(options), name="hidden")
+    task = read_task(predictions, with_vocabulary_of(unseen, seen), missing, options)
+    seen_rows = match_ids(seen, task.truth, "skip").positions
+    if (seen_rows < 0).any():
         raise InputError(f"{seen.source} lacks images of {unseen.source}: use one split's files")
-    truth = with_vocabulary_of(unseen, seen)
-    evaluation = evaluate(predictions, truth, observed=seen, missing=missing, **options)
-    scored = np.unique(evaluation.truth.rows)
-    if not len(scored):
-        raise InputError(f"{unseen.source} has no tag that is not in {seen.source} too")
+    # A rare tag may be hidden in every image, so that no system knows it.
+    evaluation = evaluate_task(replace(task, every_tag=False))
     # A system may well know tags that no test image has.
     harmless = with_code(evaluation.notes, "unknown-tags")
     notes = [note for note in evaluation.notes if note not in harmless]
+
+    told = true_cells(seen, TagOptions(ignore=options.get("ignore"), graded=True))
+    digest = truth_digest(told, seen.ids, seen.vocabulary)
+    if is_bare(seen) and not is_bare(task.truth) and not isinstance(evaluation.tags, range):
+        seen = name_matrices(seen, task.truth, None, None, options.get("first_tag"))[0]
+    ids = task.predicted.ids if task.truth.positional else task.truth.ids
+    row = dict(zip(ids, seen_rows.tolist(), strict=True))
+    column = {str(tag): place for place, tag in enumerate(evaluation.tags)}
+    columns = np.array([column.get(str(tag), -1) for tag in seen.vocabulary], np.int64)
+    told = told.moved(columns, len(column)).take(np.array([row[i] for i in evaluation.ids]))
+    rest = evaluation.truth.without(told)
+    if not rest:
+        raise InputError(f"{unseen.source} has no tag that is not in {seen.source} too")
+    if both := len(evaluation.truth) - len(rest):
+        notes.append(f"{both:,} tags of {unseen.source} are observed too, and are not scored")
+    scored = np.unique(rest.rows)
     if unscored := len(evaluation.ids) - len(scored):
         notes.append(f"{unscored:,} images have no hidden tag, and are not scored")
+    evaluation = replace(evaluation, scores=evaluation.scores.without(told), truth=rest)
+
     cuts = at if isinstance(at, Iterable) else [at]
     names = {f"{name}@{n}": f"{kind}@{n}" for n in cuts for name, kind in _METRICS.items()}
     result = result_of(evaluation.take(scored), names.values())
-    told = true_cells(seen, TagOptions(ignore=options.get("ignore"), graded=True))
-    digest = truth_digest(told, seen.ids, seen.vocabulary)
     fields = {"protocol": "completion", "observed": f"{digest:016x}"}
     return replace(
         result,

@@ -11,18 +11,19 @@ import numpy as np
 from annoeval.backports import Unpack
 from annoeval.errors import InputError, option, option_name, options, some
 from annoeval.io.choices import Choices
-from annoeval.io.ids import check_missing
+from annoeval.io.ids import Match, check_missing
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out
 from annoeval.protocols.posts import Posts, PostTable
-from annoeval.protocols.true_tags import with_vocabulary_of
 from annoeval.reading import reports_inputs
 from annoeval.records import Ids
 from annoeval.result import Result
 from annoeval.sources import Missing, Source
 from annoeval.store.memory import paused_gc
 from annoeval.tags import result_of
+from annoeval.tags.prepare import evaluate_task
 from annoeval.tags.task import Task
+from annoeval.tags.vocabulary import with_vocabulary_of
 from annoeval.text.wordnet import wordnet
 
 PostRecord = dict[str, Any]  # `user`, `image_id` and `tags`. A split by time adds `time`.
@@ -160,9 +161,7 @@ def score_personal(
         if near := [tag for tag in others if tag.casefold() in folded]:
             notes.append(f"{some(near, 3)} count as wrong: the test tags differ in letter case")
     task = Task.of(predicted, truth, missing, TagOptions(protocol="recommendation"))
-    evaluation, survey = task.pair(task.read_labels(), rows)
-    notes = [*predicted.notes, *truth.notes, *notes, *task.review(survey)]
-    return result_of(replace(evaluation, notes=tuple(notes), row_name="post"))
+    return result_of(replace(evaluate_task(task, Match(rows, tuple(notes))), row_name="post"))
 
 
 def by_frequency(posts: Posts) -> list[str]:

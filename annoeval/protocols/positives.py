@@ -9,9 +9,9 @@ import numpy as np
 from annoeval.errors import InputError, option_name, some
 from annoeval.io.choices import Choices
 from annoeval.io.tags import read_tags
-from annoeval.protocols.true_tags import tag_sets
 from annoeval.records import ImageId, id_keys
 from annoeval.sources import Source
+from annoeval.tags.cells import tag_sets
 from annoeval.tags.ranking import TieGroups, hits_within, precisions_within
 
 

@@ -14,9 +14,9 @@ from annoeval.io.schema import Columns, Role, Schema
 from annoeval.io.tag_columns import SCHEMAS, part_of
 from annoeval.io.tag_lists import TagRows
 from annoeval.io.tags import finished
-from annoeval.protocols.true_tags import tag_sets
 from annoeval.records import Tags
 from annoeval.store.memory import paused_gc
+from annoeval.tags.cells import tag_sets
 
 Post = tuple[str, str]  # The user and the image.
 Posts = dict[Post, set[str]]

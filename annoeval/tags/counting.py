@@ -9,13 +9,17 @@ from dataclasses import replace
 import numpy as np
 
 from annoeval.errors import InputError, option
+from annoeval.kernel import kernel
 from annoeval.tags.entries import Entries, Ranks
 from annoeval.tags.formulas import hamming_loss
 from annoeval.tags.names import GIVEN, TagMetric
 from annoeval.tags.paired import PairedTags
 from annoeval.tags.ranking import slots_within
 from annoeval.tags.totals import ratio
-from annoeval.tags.weighted import weighted_sums
+
+Array = np.ndarray
+# Cells times draws. More take longer in Python than loading a kernel does.
+MOST_INTERPRETED = 2_500
 
 
 def selection(metric: TagMetric) -> tuple[object, ...]:
@@ -60,6 +64,7 @@ def tag_counts(
     """By draw of weights: true positives, predicted, support, and the log chance of no hit.
 
     There is a column for each tag of the vocabulary, and a last one for all other tags.
+    `weights` has a row for each image and a column for each draw.
     """
     truth, retrieved = paired.relevant(metric), _retrieved(paired, metric)
     predicted = sum_by_tag(paired, truth[:0], 1, weights)
@@ -83,7 +88,18 @@ def sum_by_tag(
     amounts = np.full(len(cells), amounts, float)
     if weights is None:
         return np.bincount(slots, amounts, size + 1).astype(float)[None]
-    return weighted_sums(cells.rows, slots, amounts, size + 1, weights)
+    sums, at = np.zeros((size + 1, weights.shape[1])), np.flatnonzero(amounts)
+    spread = _spread.python if len(at) * weights.shape[1] <= MOST_INTERPRETED else _spread
+    spread(cells.rows[at], slots[at], amounts[at], weights, sums)
+    return sums.T
+
+
+@kernel
+def _spread(images: Array, slots: Array, amounts: Array, weights: Array, sums: Array) -> None:
+    for cell in range(len(images)):
+        image, slot, amount = images[cell], slots[cell], amounts[cell]
+        for draw in range(weights.shape[1]):
+            sums[slot, draw] += amount * weights[image, draw]
 
 
 def _predictions(paired: PairedTags, metric: TagMetric) -> Iterator[tuple[Entries, np.ndarray]]:

@@ -76,13 +76,6 @@ class Entries:
 
     def moved(self, places: np.ndarray, width: int) -> "Entries":
         """With column j at `places[j]`, in a table of this width. Those at -1 are dropped."""
-        if np.array_equal(places, np.arange(len(places))):
-            return Entries(
-                self.rows,
-                self.columns.astype(np.int64, copy=False),
-                self.values,
-                (self.shape[0], width),
-            )
         moved = Entries(self.rows, places[self.columns], self.values, (self.shape[0], width))
         return moved if (places >= 0).all() else moved[moved.columns >= 0]
 
@@ -90,9 +83,8 @@ class Entries:
         """The given rows, in that order. Row -1 is empty."""
         offsets = offsets_from(np.append(self.counts(0), 0))
         positions, taken = take_rows(offsets, images)
-        rows = row_numbers(taken)
         shape = len(images), self.shape[1]
-        return Entries(rows, self.columns[positions], self.values[positions], shape)
+        return Entries(row_numbers(taken), self.columns[positions], self.values[positions], shape)
 
     def find(self, cells: "Entries") -> np.ndarray:
         """The position here of each of `cells`, or -1."""
@@ -118,12 +110,10 @@ class Entries:
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """As `scores_of`, for a few cells in any order. Only their rows are searched."""
-        starts, stops = np.searchsorted(self.rows, [rows, rows + 1])
-        asked = np.repeat(np.arange(len(rows)), stops - starts)
-        positions = _positions(starts, stops)
-        same = self.columns[positions] == columns[asked]
+        asked = self.take(rows)
+        listed = asked[asked.columns == columns[asked.rows]]
         found = np.full(len(rows), np.nan)
-        found[asked[same]] = self.values[positions[same]]
+        found[listed.rows] = listed.values
         return found
 
     def lengths(self, threshold: float) -> np.ndarray:
@@ -142,13 +132,12 @@ class Entries:
 
     def ranked(self, axis: int | None, priority: np.ndarray | None) -> Ranks:
         """Every cell's place, in order of query and then of rank."""
-        queries = self.queries(axis)
         order = self.best_first(axis, priority)
-        new_query = changes(queries[order])
-        above = np.arange(len(self)) - run_starts(new_query)
+        counts = self.counts(axis)
+        above = np.arange(len(self)) - np.repeat(offsets_from(counts)[:-1], counts)
         if priority is not None:
             return Ranks(order, above, np.ones_like(above))
-        starts = np.flatnonzero(new_query | changes(self.values[order]))
+        starts = np.flatnonzero((above == 0) | changes(self.values[order]))
         sizes = np.diff(starts, append=len(self))
         return Ranks(order, np.repeat(above[starts], sizes), np.repeat(sizes, sizes))
 
@@ -194,15 +183,9 @@ def _descending(queries: np.ndarray, scores: np.ndarray) -> np.ndarray:
     if len(swapped):
         runs = np.unique(words[swapped])
         spans = words.searchsorted(runs), words.searchsorted(runs, "right")
-        again = _positions(*spans)
+        again = np.concatenate(list(map(np.arange, *spans)))
         order[again] = order[again[np.lexsort((-scores[order[again]], words[again]))]]
     return order
-
-
-def _positions(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """Every position from each start to its stop."""
-    lengths = stops - starts
-    return np.repeat(starts - offsets_from(lengths)[:-1], lengths) + np.arange(lengths.sum())
 
 
 def stable_order(queries: np.ndarray) -> np.ndarray:
@@ -219,9 +202,3 @@ def changes(values: np.ndarray) -> np.ndarray:
     changed = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=changed[1:])
     return changed
-
-
-def run_starts(changed: np.ndarray) -> np.ndarray:
-    """For each position, the position at which its run starts."""
-    starts = np.flatnonzero(changed)
-    return np.repeat(starts, np.diff(starts, append=len(changed)))

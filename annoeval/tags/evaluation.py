@@ -9,7 +9,6 @@ from annoeval.tags.dense import stacked
 from annoeval.tags.entries import Entries
 from annoeval.tags.names import COUNTING, GIVEN, TagMetric, parse_metric
 from annoeval.tags.paired import PairedTags
-from annoeval.tags.ranking import TieGroups
 from annoeval.tags.totals import apply_empty, components, finish, median, statistics, tag_values
 
 
@@ -51,10 +50,7 @@ class Evaluation(PairedTags):
 
     def image_statistics(self, name: str | TagMetric) -> np.ndarray:
         """For a mean over images: a row per image. `finish` turns any sum of rows into a score."""
-        metric = self.resolve(name)
-        if metric.per != "image" or metric.kind == "MedR":
-            raise ValueError(f"{name} is not a mean over images")
-        return self._statistics(metric).T
+        return self._statistics(self.resolve(name)).T
 
     def left_out(self, name: str | TagMetric) -> tuple[int, int]:
         """For how many images or tags the metric is undefined, and how many there are."""
@@ -109,21 +105,16 @@ class Evaluation(PairedTags):
         elif metric.kind == "NDCG":
             values = ranking.ndcg(truth, axis, self.ranks(metric, axis), metric)
         elif metric.kind == "MAP":
-            values = ranking.average_precision(self._groups(metric), metric)
+            values = ranking.average_precision(self.groups(metric), metric)
         else:
-            values = ranking.first_hit(self._groups(metric), metric)
+            values = ranking.first_hit(self.groups(metric), metric)
         values = apply_empty(metric, values, truth.counts(axis))
         if metric.empty == "answered" and axis == 0:
             values = np.where(self.lengths() > 0, values, np.nan)
         return values[self.in_vocabulary] if axis == 1 else values
 
-    def _groups(self, metric: TagMetric) -> TieGroups:
-        truth, axis = self.relevant(metric), metric.axis
-        key = "groups", axis, metric.rel, metric.ties
-        return self.keep(key, lambda: TieGroups.of(truth, axis, self.ranks(metric, axis)))
-
     def _roc_area(self, metric: TagMetric) -> np.ndarray:
-        groups, sizes = self._groups(metric), self.sizes(metric.axis, ranked=True)
+        groups, sizes = self.groups(metric), self.sizes(metric.axis, ranked=True)
         found, listed = groups.sum(groups.hits), sizes
         if (found < groups.support).any():  # Only then does it matter what else is unlisted.
             parts = self.ranked_scores(metric).parts(0)

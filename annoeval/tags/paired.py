@@ -13,6 +13,8 @@ from annoeval.sources import Tag
 from annoeval.tags.dense import Dense
 from annoeval.tags.entries import Entries, Ranks
 from annoeval.tags.names import COUNTING, TagMetric
+from annoeval.tags.protocols import NO_PROTOCOL, Protocol
+from annoeval.tags.ranking import TieGroups
 from annoeval.tags.thresholds import Scale
 
 _T = TypeVar("_T")
@@ -28,8 +30,7 @@ class PairedTags:
     tags: Sequence[Tag]
     # Which tags a mean over tags covers. The others can only be wrong predictions.
     in_vocabulary: np.ndarray
-    ties: str = "expected"
-    empty: str = "skip"
+    protocol: Protocol = NO_PROTOCOL
     # The type of the scores, in which thresholds are compared. None: lists without scores.
     precision: np.dtype | None = None
     scale: Scale = field(default_factory=Scale)
@@ -51,6 +52,20 @@ class PairedTags:
     # The scores before `masked` left any out. A slice does not keep them.
     unmasked: Dense | Entries | None = None
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def ties(self) -> str:
+        return self.protocol.ties
+
+    @property
+    def empty(self) -> str:
+        return self.protocol.empty
+
+    @cached_property
+    def vocabulary(self) -> Sequence[Tag]:
+        if self.in_vocabulary.all():
+            return self.tags
+        return [self.tags[column] for column in np.flatnonzero(self.in_vocabulary).tolist()]
 
     def take(self, images: np.ndarray) -> Self:
         """A slice: the images at these positions."""
@@ -110,14 +125,9 @@ class PairedTags:
 
     def ranked_scores(self, metric: TagMetric) -> Dense | Entries:
         """The scores that take a place in the metric's rankings."""
-        if self.difficult and metric.kind not in COUNTING:
-            return self._without_difficult
+        if (difficult := self.difficult) and metric.kind not in COUNTING:
+            return self.keep("without difficult", lambda: self.scores.without(difficult))
         return self.scores
-
-    @cached_property
-    def _without_difficult(self) -> Dense | Entries:
-        assert self.difficult
-        return self.scores.without(self.difficult)
 
     def ranks(self, metric: TagMetric, axis: int | None) -> Ranks:
         """Where the relevant cells rank."""
@@ -128,6 +138,11 @@ class PairedTags:
             ("ranks", scores, axis, metric.rel, tie_rule),
             lambda: scores.ranks_of(truth, axis, priority, true_scores),
         )
+
+    def groups(self, metric: TagMetric) -> TieGroups:
+        truth, axis = self.relevant(metric), metric.axis
+        key = "groups", axis, metric.rel, metric.ties
+        return self.keep(key, lambda: TieGroups.of(truth, axis, self.ranks(metric, axis)))
 
     def priority(self, metric: TagMetric, axis: int | None) -> np.ndarray | None:
         """A number for each ranked tag or image, of which the lowest wins a tie."""

@@ -1,23 +1,25 @@
 """Protocols: the metrics, tie rule and empty rule of one community's scorer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-from annoeval.errors import InputError, option
+from annoeval.errors import InputError, number_text, option
 from annoeval.tags.names import GIVEN, TagMetric, has_own_kind, parse_metrics, split_names
 
 Names = str | Iterable[str | TagMetric]
-_CUTS = re.compile(r"(.*[@_])([0-9][0-9.]*)")
+_CUT = re.compile(r"(?<=[@_])[0-9][0-9.]*$")
 
 
 @dataclass(frozen=True)
 class Protocol:
-    # The source's name for each metric, and ours. `{t}` is the threshold that suits the scores.
+    name: str
+    # The source's name for each metric, and ours. `{k}` stands for any cut-off, and `{t}` for the
+    # threshold that suits the scores.
     metrics: dict[str, str]
     ties: str
     empty: str
+    cuts: Sequence[int] = (5,)  # Those that the source reports.
     # For the signature. Raised whenever one of its scores changes for any input.
     revision: int = 1
     # The truth is as a qrels file: it lists grades, and an image without any is not scored.
@@ -31,27 +33,23 @@ class Protocol:
 
     def find(self, names: Names | None, threshold: float | str = GIVEN) -> list[TagMetric]:
         """The metrics for the source's names or ours. With None, those of the protocol."""
-        items = split_names(self.metrics if names is None else names)
+        if names is None:
+            names = [name.format(k=k) for name in self.metrics for k in self.cuts]
         return parse_metrics(
-            item if isinstance(item, TagMetric) else self._ours(item, threshold) for item in items
+            item if isinstance(item, TagMetric) else self._ours(item, threshold)
+            for item in split_names(names)
         )
 
     def name_for(self, metric: TagMetric, threshold: float | str) -> str | None:
         """The source's name, if it has one."""
-        at_its_cut = [f"{stem}{metric.k}" for stem in self._stems] if metric.k else []
-        alike = (name for name, ours in self.metrics.items() if ours.startswith(metric.kind))
-        names = [*alike, *at_its_cut]
-        return next((name for name in names if self.find(name, threshold) == [metric]), None)
-
-    @cached_property
-    def _stems(self) -> dict[str, str]:
-        """Names that end in their cut-off, such as P_10, take any other too."""
-        ends = ((_CUTS.fullmatch(theirs), ours) for theirs, ours in self.metrics.items())
-        return {end[1]: ours.removesuffix(end[2]) for end, ours in ends if end}
+        for theirs, ours in self.metrics.items():
+            if ours.format(k=metric.k, t=number_text(threshold)) == str(metric):
+                return theirs.format(k=metric.k)
+        return None
 
     def _ours(self, name: str, threshold: float | str) -> str:
-        if (formula := self._formula(name)) is not None:
-            return formula.format(t=threshold)
+        if formula := self._formula(name):
+            return formula.format(k="".join(_CUT.findall(name)), t=threshold)
         if not has_own_kind(name):
             for key, other in PROTOCOLS.items():
                 if other._formula(name):
@@ -63,76 +61,72 @@ class Protocol:
     def _formula(self, name: str) -> str | None:
         """Letter case matters only in a name that is also ours: trec_eval's `map` is not MAP."""
         spelling = str if has_own_kind(name) else str.casefold
-        names = {spelling(theirs): ours for theirs, ours in self.metrics.items()}
-        stems = {spelling(theirs): ours for theirs, ours in self._stems.items()}
-        cut = _CUTS.fullmatch(spelling(name))
-        if cut and cut[1] in stems:
-            return stems[cut[1]] + cut[2]
-        return names.get(spelling(name))
+        formulas = {spelling(theirs): ours for theirs, ours in self.metrics.items()}
+        return formulas.get(spelling(_CUT.sub("{k}", name)))
 
 
-def _ml_gcn(label: str, cut: str) -> dict[str, str]:
-    return {
-        f"CP{label}": f"P(per=tag,over=padded,threshold={{t}}){cut}",
-        f"CR{label}": f"R(per=tag,threshold={{t}}){cut}",
-        f"CF1{label}": f"F1(per=tag,of=means,over=padded,threshold={{t}}){cut}",
-        f"OP{label}": f"P(per=all,over=padded,threshold={{t}}){cut}",
-        f"OR{label}": f"R(per=all,threshold={{t}}){cut}",
-        f"OF1{label}": f"F1(per=all,over=padded,threshold={{t}}){cut}",
-    }
-
-
-_DEFAULT = Protocol(
-    {name: name for name in ("P@5", "R@5", "F1@5", "NDCG@5", "MAP", "MAP(per=image)")},
-    ties="expected",
-    empty="skip",
-)
-PROTOCOLS = {
-    "annotation": Protocol(
+_ML_GCN = {
+    "CP": "P(per=tag,over=padded,threshold={t})",
+    "CR": "R(per=tag,threshold={t})",
+    "CF1": "F1(per=tag,of=means,over=padded,threshold={t})",
+    "OP": "P(per=all,over=padded,threshold={t})",
+    "OR": "R(per=all,threshold={t})",
+    "OF1": "F1(per=all,over=padded,threshold={t})",
+}
+_USUAL = ("P@{k}", "R@{k}", "F1@{k}", "NDCG@{k}", "MAP", "MAP(per=image)")
+NO_PROTOCOL = Protocol("none", {name: name for name in _USUAL}, ties="expected", empty="skip")
+_ALL = (
+    Protocol(
+        "annotation",
         {"P": "P(per=tag)@5", "R": "R(per=tag)@5", "F1": "F1(per=tag,of=means)@5", "N+": "N+@5"},
         ties="first",
         empty="zero",
     ),
-    "multilabel": Protocol(
-        {"mAP": "MAP"} | _ml_gcn("", "") | _ml_gcn("@3", "@3"),
+    Protocol(
+        "multilabel",
+        {"mAP": "MAP"} | _ML_GCN | {name + "@{k}": ours + "@{k}" for name, ours in _ML_GCN.items()},
         ties="first",
         empty="skip",
+        cuts=(3,),
         difficult=True,
     ),
-    "recommendation": Protocol(
-        {f"F1@{k}": f"F1(of=means)@{k}" for k in range(1, 11)},
+    Protocol(
+        "recommendation",
+        {"F1@{k}": "F1(of=means)@{k}"},
         ties="first",
         empty="answered",
+        cuts=range(1, 11),
         revision=2,
         short_lists=True,
     ),
-    "trec": Protocol(
-        {"map": "MAP(per=image)", "recip_rank": "MRR", "ndcg": "NDCG"}
-        | {
-            f"{theirs}_{k}": f"{ours}@{k}"
-            for theirs, ours in [
-                ("P", "P"),
-                ("recall", "R"),
-                ("map_cut", "MAP(per=image)"),
-                ("ndcg_cut", "NDCG"),
-                ("success", "hit"),
-            ]
-            for k in (5, 10)
+    Protocol(
+        "trec",
+        {
+            "map": "MAP(per=image)",
+            "recip_rank": "MRR",
+            "ndcg": "NDCG",
+            "P_{k}": "P@{k}",
+            "recall_{k}": "R@{k}",
+            "map_cut_{k}": "MAP(per=image)@{k}",
+            "ndcg_cut_{k}": "NDCG@{k}",
+            "success_{k}": "hit@{k}",
         },
         ties="trec",
         empty="zero",
+        cuts=(5, 10),
         qrels=True,
         short_lists=True,
         exact_tags=True,
     ),
-    "sklearn": Protocol(
+    Protocol(
+        "sklearn",
         {
             "AP-macro": "MAP",
             "AP-samples": "MAP(per=image)",
             "AP-micro": "MAP(per=all)",
             "LRAP": "MAP(per=image,empty=one)",
             "NDCG": "NDCG",
-            "NDCG@5": "NDCG@5",
+            "NDCG@{k}": "NDCG@{k}",
             "F1-macro": "F1(per=tag,threshold={t})",
             "F1-samples": "F1(threshold={t})",
             "F1-micro": "F1(per=all,threshold={t})",
@@ -140,12 +134,13 @@ PROTOCOLS = {
         ties="grouped",
         empty="zero",
     ),
-}
+)
+PROTOCOLS = {protocol.name: protocol for protocol in _ALL}
 
 
 def find_protocol(name: str | None) -> Protocol:
     if name is None:
-        return _DEFAULT
+        return NO_PROTOCOL
     if name not in PROTOCOLS:
         raise InputError(f"unknown protocol {name!r}; choose from {', '.join(PROTOCOLS)}")
     return PROTOCOLS[name]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from annoeval.tags import notes
 from annoeval.tags.evaluation import Evaluation
 from annoeval.tags.names import GIVEN, TagMetric, split_names
 from annoeval.tags.prepare import evaluate
-from annoeval.tags.protocols import PROTOCOLS, Names, Protocol, find_protocol
+from annoeval.tags.protocols import NO_PROTOCOL, Names, Protocol, find_protocol
 from annoeval.tags.signature import Fingerprint, signature
 
 _PROBABLE = 0.5  # The protocols' threshold for probabilities.
@@ -29,7 +29,7 @@ _LEAST_THREADED = 50_000  # True cells.
 class TagResult(Result):
     """A score can be asked for by any spelling of its name, or by its protocol's name for it."""
 
-    protocol: Protocol = field(default=find_protocol(None))
+    protocol: Protocol = NO_PROTOCOL
     threshold: float | str = GIVEN  # That of the protocol's metrics.
 
     def _spelled(self, name: str) -> list[str]:
@@ -97,12 +97,7 @@ def checked_names(names: Names | None, protocol: str | None) -> list[str | TagMe
 
 def find_metrics(evaluation: Evaluation, names: Names | None = None) -> list[TagMetric]:
     """The metrics for our names or for the protocol's. With None, those of the protocol."""
-    return _protocol(evaluation).find(names, _protocol_threshold(evaluation))
-
-
-def _protocol(evaluation: Evaluation) -> Protocol:
-    name = evaluation.settings.get("protocol")
-    return find_protocol(name if name in PROTOCOLS else None)
+    return evaluation.protocol.find(names, _protocol_threshold(evaluation))
 
 
 def _protocol_threshold(evaluation: Evaluation) -> float | str:
@@ -162,7 +157,7 @@ def result_of(
         values = evaluation.values(metric)
         tables[metric.per][name] = np.where(np.isinf(values), np.nan, values)
 
-    protocol, usual_threshold = _protocol(evaluation), _protocol_threshold(evaluation)
+    protocol, usual_threshold = evaluation.protocol, _protocol_threshold(evaluation)
     theirs = {metric: protocol.name_for(metric, usual_threshold) for metric in metrics}
     labels = {str(m): name for m, name in theirs.items() if name and name != str(m)}
     threshold = _threshold_setting(evaluation, metrics)
@@ -171,13 +166,10 @@ def result_of(
         *notes.on_left_out(evaluation, {m: theirs[m] or str(m) for m in metrics}),
         *notes.on_thresholds(evaluation, resolved, threshold),
     ]
-    if (chosen := evaluation.settings.get("protocol")) in PROTOCOLS:
+    if protocol is not NO_PROTOCOL:
         others = [metric for metric in metrics if not theirs[metric]]
-        said += notes.on_other_forms(chosen, others, find_metrics(evaluation))
+        said += notes.on_other_forms(protocol.name, others, find_metrics(evaluation))
 
-    tags = evaluation.tags
-    if not evaluation.in_vocabulary.all():
-        tags = [tags[column] for column in np.flatnonzero(evaluation.in_vocabulary).tolist()]
     data = data or _fingerprint(evaluation)
     return TagResult(
         scores=scores,
@@ -187,13 +179,13 @@ def result_of(
         notes=tuple(said),
         unscaled=frozenset(str(metric) for metric in metrics if metric.kind in ("N+", "MedR")),
         details={
-            "tag_count": len(tags),
+            "tag_count": len(evaluation.vocabulary),
             "left_out": {str(metric): evaluation.left_out(metric)[0] for metric in metrics},
             "known_as": {label: name for name, label in labels.items()},
         },
         image_ids=evaluation.ids,
         image_scores=tables["image"],
-        tags=tags,
+        tags=evaluation.vocabulary,
         tag_scores=tables["tag"],
         labels=labels,
         protocol=protocol,

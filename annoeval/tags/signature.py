@@ -1,8 +1,10 @@
 """The signature of a tag result: its settings, and digests of its truth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +15,6 @@ from annoeval.sources import Tag
 from annoeval.tags.entries import Entries
 from annoeval.tags.evaluation import Evaluation
 from annoeval.tags.names import COUNTING, TagMetric
-
-_OPTIONS = ("ignore", "unlisted", "first-tag", "only-tags", "only-labelled", "missing", "split")
 
 
 class Fingerprint(NamedTuple):
@@ -28,18 +28,16 @@ class Fingerprint(NamedTuple):
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "Fingerprint":
-        images, support = _mixed(_codes(evaluation.ids)), evaluation.truth.counts(1)
-        truth = int(images.sum()) + _digest(evaluation.truth, support, images, evaluation.tags)
+        images, tags = _mixed(_codes(evaluation.ids)), evaluation.tags
+        truth = int(images.sum()) + _digest(evaluation.truth, images, tags)
         left_out = 0
-        for cells in (evaluation.ignored, evaluation.difficult, evaluation.judged):
-            if cells:
-                places = Entries(cells.rows, cells.columns, np.zeros(len(cells)), cells.shape)
-                left_out += _digest(places, places.counts(1), images, evaluation.tags)
-        return cls(len(images), truth, left_out, len(evaluation.difficult or ()), support)
+        for cells in filter(None, (evaluation.ignored, evaluation.difficult, evaluation.judged)):
+            left_out += _digest(replace(cells, values=np.zeros(len(cells))), images, tags)
+        difficult = len(evaluation.difficult or ())
+        return cls(len(images), truth, left_out, difficult, evaluation.truth.counts(1))
 
     def plus(self, other: "Fingerprint") -> "Fingerprint":
-        pairs: Any = zip(self, other, strict=True)
-        return Fingerprint(*(own + more for own, more in pairs))
+        return Fingerprint(*map(add, self, other))
 
 
 def signature(
@@ -49,19 +47,18 @@ def signature(
     data: Fingerprint,
 ) -> str:
     """`metrics` are resolved. `threshold` is the protocol's or the user's, if a metric took it."""
-    settings = evaluation.settings
-    revision = settings.get("revision")
+    revision = evaluation.protocol.revision
     if data.difficult and any(m.kind in ("NDCG", "hit", "MRR", "MedR") for m in metrics):
-        revision = "2"  # In revision 1, these took difficult cases as false.
+        revision = 2  # In revision 1, these took difficult cases as false.
     return join_signature(
         {
             "tags": revision,
-            "protocol": settings.get("protocol"),
+            "protocol": evaluation.protocol.name,
             "ties": evaluation.ties,
             "empty": evaluation.empty,
             "threshold": None if threshold is None else _thresholds(threshold, evaluation.tags),
             "difficult": data.difficult or None,
-            **{key: settings.get(key) for key in _OPTIONS},
+            **evaluation.settings,
             "truth": f"{data.truth % 2**64:016x}",
             "judged": f"{data.left_out % 2**64:016x}" if data.left_out else None,
             "vocabulary": _vocabulary(evaluation, metrics, data.support),
@@ -73,7 +70,7 @@ def signature(
 def truth_digest(truth: Entries, ids: Sequence[ImageId], tags: Sequence[Tag]) -> int:
     """As a `Fingerprint` has it: a sum over the images and their true tags, modulo 2**64."""
     images = _mixed(_codes(ids))
-    return (int(images.sum()) + _digest(truth, truth.counts(1), images, tags)) % 2**64
+    return (int(images.sum()) + _digest(truth, images, tags)) % 2**64
 
 
 def vocabulary_digest(tags: Sequence[Tag]) -> str:
@@ -86,17 +83,12 @@ def _vocabulary(
 ) -> str | None:
     """The tags that are never true escape the truth's digest, so they count here if they matter."""
     if any(metric.kind in ("Hamming", "AUC") and metric.per != "tag" for metric in metrics):
-        counted = np.ones(len(support), bool)
+        tags = evaluation.tags
     elif any(map(_counts_empty_tags, metrics)):
-        counted = evaluation.in_vocabulary
+        tags, support = evaluation.vocabulary, support[evaluation.in_vocabulary]
     else:
         return None
-    if support[counted].all():
-        return None
-    tags = evaluation.tags
-    return vocabulary_digest(
-        tags if counted.all() else [tags[at] for at in np.flatnonzero(counted).tolist()]
-    )
+    return None if support.all() else vocabulary_digest(tags)
 
 
 def _counts_empty_tags(metric: TagMetric) -> bool:
@@ -115,8 +107,8 @@ def _thresholds(threshold: float | np.ndarray, tags: Sequence[Tag]) -> str:
     return f"per-tag@{int(pairs.sum()) % 2**32:08x}"
 
 
-def _digest(cells: Entries, support: np.ndarray, images: np.ndarray, tags: Sequence[Tag]) -> int:
-    used = np.flatnonzero(support)
+def _digest(cells: Entries, images: np.ndarray, tags: Sequence[Tag]) -> int:
+    used = np.flatnonzero(cells.counts(1))
     codes = np.zeros(len(tags), np.uint64)
     codes[used] = _mixed(~_codes([tags[column] for column in used.tolist()]))
     mixed = images[cells.rows]

@@ -12,14 +12,13 @@ from annoeval.statistics import Rows
 from annoeval.tags import counting
 from annoeval.tags.dense import Dense
 from annoeval.tags.evaluation import Evaluation
-from annoeval.tags.formulas import divide
 from annoeval.tags.names import COUNTING, TagMetric
 from annoeval.tags.scorer import result_of
-from annoeval.tags.totals import apply_empty, finish, median, statistics
-from annoeval.tags.weighted import by_image, precision_sums
+from annoeval.tags.totals import finish, median
+from annoeval.tags.weighted import map_totals
 
 _WEIGHTED_CELLS = 1 << 22  # Draws times tags in one batch.
-_MOST_POOLED = 1 << 24  # Cells of one ranking. `precision_sums` has a table with a row for each.
+_MOST_POOLED = 1 << 24  # Cells of one ranking. `map_totals` has a table with a row for each.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +44,6 @@ class TagStatistics:
 
         The other metrics that rank images are computed afresh for each.
         """
-        if weights.ndim != 2 or weights.shape[1] != len(self.image_ids) or weights.min() < 0:
-            raise ValueError("weights need a column for each image, and no negative count")
         step = max(_WEIGHTED_CELLS // max(len(self.evaluation.tags), 1), 1)
         batches = (weights[start : start + step] for start in range(0, len(weights), step))
         return np.vstack([np.column_stack(list(self._by_metric(batch))) for batch in batches])
@@ -60,7 +57,7 @@ class TagStatistics:
         return {name: finish(self.evaluation.resolve(name), rows) for name, rows in totals.items()}
 
     def _by_metric(self, weights: np.ndarray) -> Iterator[np.ndarray | list[float]]:
-        as_floats, turned = cache(lambda: weights.astype(float)), cache(lambda: by_image(weights))
+        as_floats, turned = cache(lambda: weights.astype(float)), cache(lambda: _by_image(weights))
         evaluation, counts = self.evaluation, {}
         for metric in map(evaluation.resolve, self.metrics):
             if evaluation.lacks_threshold(metric):
@@ -74,7 +71,7 @@ class TagStatistics:
                     counts[selection] = counting.tag_counts(evaluation, metric, turned())
                 yield finish(metric, counts[selection])
             elif _can_weigh(evaluation, metric):
-                yield finish(metric, _weighted_map(evaluation, metric, turned()))
+                yield finish(metric, map_totals(evaluation, metric, turned()))
             else:
                 images = np.arange(len(self.image_ids))
                 yield [evaluation.take(np.repeat(images, row)).score(metric) for row in weights]
@@ -88,20 +85,6 @@ def _can_weigh(evaluation: Evaluation, metric: TagMetric) -> bool:
     return (metric.kind, metric.k, metric.interp) == ("MAP", None, "none") and not too_long
 
 
-def _weighted_map(evaluation: Evaluation, metric: TagMetric, weights: np.ndarray) -> np.ndarray:
-    truth, axis = evaluation.relevant(metric), metric.axis
-    sums = precision_sums(
-        evaluation.ranked_scores(metric),
-        replace(truth, values=evaluation.relevant_scores(metric)),
-        evaluation.ranks(metric, axis),
-        axis,
-        evaluation.priority(metric, axis),
-        metric.ties == "grouped",
-        weights,
-    )
-    support = counting.sum_by_tag(evaluation, truth, 1, weights)
-    if axis:
-        sums, support = sums[:, evaluation.in_vocabulary], support[:, :-1]
-    else:
-        support = support.sum(1, keepdims=True)
-    return statistics([apply_empty(metric, divide(sums, support), support)]).sum(-1)
+def _by_image(weights: np.ndarray) -> np.ndarray:
+    """Turned, and in bytes if they fit: the processor adds 32 of those at once."""
+    return np.ascontiguousarray(weights.astype(np.uint8 if weights.max() < 256 else np.int32).T)

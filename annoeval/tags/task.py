@@ -6,6 +6,7 @@ be judged on all images together comes from `Survey`s, which add up.
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,30 +14,33 @@ import numpy as np
 from annoeval.errors import InputError, number_text, option, some
 from annoeval.options import SCORED, TagOptions
 from annoeval.records import TagMatrix, Tags, is_bare
+from annoeval.tags.cells import LabelRules, Labels, LabelValues, scores_of
 from annoeval.tags.doubts import at_chance, holds_orders, sample_pairs, varies
 from annoeval.tags.entries import Entries
 from annoeval.tags.evaluation import Evaluation
-from annoeval.tags.labels import LabelRules, Labels, LabelValues
-from annoeval.tags.predictions import precision_of, scores_of
 from annoeval.tags.protocols import Protocol, find_protocol
 from annoeval.tags.signature import vocabulary_digest
 from annoeval.tags.thresholds import Scale
 from annoeval.tags.unnamed import name_matrices
 from annoeval.tags.vocabulary import MatchedTags, match_tags
 
+_LEFT_OUT = (
+    "labels are ignored",
+    "difficult cases are left out of rankings, and count as false in precision and F1, as in "
+    "ML-GCN",
+    "images have no judgement, and are left out",
+    "images have no true tag, and are left out",
+)
+
 
 class Survey(NamedTuple):
     """Facts about paired images."""
 
     images: int
-    unjudged: int  # Images that were left out for this reason,
-    unlabelled: int  # and for this.
-    ignored: int  # Labels.
-    difficult: int
+    left_out: np.ndarray  # A count for each of `_LEFT_OUT`.
     label_values: LabelValues
     scale: Scale
-    answered: int  # Images that list a tag,
-    listed: int  # and the tags that they list.
+    gaps: int  # How many of the predicted tags are lacking, over all lists that have any.
     varied: int  # Above 0 if lists give some tag two different scores.
     unscored: Counter[int]  # The true tags that no prediction has.
     wins: int  # See `sample_pairs`.
@@ -44,8 +48,7 @@ class Survey(NamedTuple):
     like_ranks: int
 
     def plus(self, other: "Survey") -> "Survey":
-        pairs: Any = zip(self, other, strict=True)
-        return Survey(*(own + more for own, more in pairs))
+        return Survey(*map(add, self, other))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,8 +84,6 @@ class Task:
         ignore = [value for value in labels.ignore if value != 0 or not protocol.difficult]
         only_labelled = bool(given.get("only_labelled"))
         settings = {
-            "revision": str(protocol.revision),
-            "protocol": given.get("protocol") or "none",
             "ignore": ",".join(map(number_text, ignore)) or None,
             "unlisted": "ignore" if labels.unlisted == "ignore" else None,
             "first-tag": "1" if first_tag == 1 else None,
@@ -106,12 +107,14 @@ class Task:
 
     def shared(self) -> dict[str, Any]:
         """The fields of an `Evaluation` that no image bears on."""
+        precision = None
+        if (scores := self.predicted.values) is not None:
+            precision = scores.dtype if scores.dtype.kind == "f" else np.dtype(float)
         return {
             "tags": self.vocabulary.tags,
             "in_vocabulary": self.vocabulary.counted,
-            "ties": self.protocol.ties,
-            "empty": self.protocol.empty,
-            "precision": precision_of(self.predicted),
+            "protocol": self.protocol,
+            "precision": precision,
             "threshold": self.threshold,
             "settings": self.settings,
         }
@@ -142,16 +145,15 @@ class Task:
             columns=self.truth.columns,
             positional=self.predicted.positional and self.truth.positional,
         )
-        kept = rows >= 0 if self.missing == "skip" else np.ones(len(rows), bool)
-        unjudged = kept & ~self._judged(paired)
-        kept &= ~unjudged
-        unlabelled = np.zeros_like(kept)
+        answered = rows >= 0 if self.missing == "skip" else np.ones(len(rows), bool)
+        kept = judged = answered & self._judged(paired)
         if self.only_labelled:
-            unlabelled = kept & (labels.true.counts(0) == 0)
-            kept &= ~unlabelled
+            kept = judged & (labels.true.counts(0) > 0)
         if not kept.all():
             paired = paired.take(np.flatnonzero(kept))
-        survey = self._survey(paired, labels.used, int(unjudged.sum()), int(unlabelled.sum()))
+        left_out = [len(paired.ignored or ()), len(paired.difficult or ())]
+        left_out += [np.count_nonzero(answered & ~judged), np.count_nonzero(judged & ~kept)]
+        survey = self._survey(paired, labels.used, np.array(left_out))
         return replace(paired, scale=survey.scale).masked(), survey
 
     def _judged(self, paired: Evaluation) -> np.ndarray:
@@ -165,26 +167,20 @@ class Task:
             return judged & (paired.truth.counts(0) > 0)
         return judged & (np.diff(self.truth.offsets) > 0)
 
-    def _survey(
-        self, paired: Evaluation, used: LabelValues, unjudged: int, unlabelled: int
-    ) -> Survey:
+    def _survey(self, paired: Evaluation, used: LabelValues, left_out: np.ndarray) -> Survey:
         scores, truth = paired.scores, paired.truth
         unscored = self.vocabulary.unscored
-        lacking = truth.columns[unscored[truth.columns]] if unscored.any() else truth.columns[:0]
+        lacking = np.flatnonzero(unscored & (truth.counts(1) > 0))
         lists = scores if isinstance(scores, Entries) else truth[:0]  # A matrix has none.
         wins, losses = sample_pairs(scores, truth)
         return Survey(
             images=len(paired.ids),
-            unjudged=unjudged,
-            unlabelled=unlabelled,
-            ignored=len(paired.ignored or ()),
-            difficult=len(paired.difficult or ()),
+            left_out=left_out,
             label_values=used,
             scale=Scale.of(scores),
-            answered=int(np.count_nonzero(lists.counts(0))),
-            listed=len(lists),
+            gaps=int(np.count_nonzero(lists.counts(0)) * np.count_nonzero(~unscored)) - len(lists),
             varied=len(lacking) > 0 and self.predicted.values is not None and varies(lists),
-            unscored=Counter(np.flatnonzero(np.bincount(lacking)).tolist()),
+            unscored=Counter(lacking.tolist()),
             wins=wins,
             losses=losses,
             like_ranks=holds_orders(self.predicted),
@@ -196,7 +192,7 @@ class Task:
         if not survey.images:
             raise InputError(f"no image of {self.truth.source} is left to score")
         self._check_unscored(survey)
-        source, notes = self.predicted.source, self.vocabulary.notes(self.predicted, self.truth)
+        source, notes = self.predicted.source, [*self.vocabulary.notes(self.predicted, self.truth)]
         if survey.like_ranks:
             notes.append(
                 f"{source} is read as scores, highest first, though its rows look like ranks or "
@@ -207,14 +203,8 @@ class Task:
                 f"{source} is about as good as chance: images with a tag hardly score higher for "
                 "it than others do. Check that its columns and rows are in the truth's order"
             )
-        counts = {
-            "labels are ignored": survey.ignored,
-            "difficult cases are left out of rankings, and count as false in precision and F1, as "
-            "in ML-GCN": survey.difficult,
-            "images have no judgement, and are left out": survey.unjudged,
-            "images have no true tag, and are left out": survey.unlabelled,
-        }
-        notes += [f"{count:,} {what}" for what, count in counts.items() if count]
+        counts = zip(survey.left_out.tolist(), _LEFT_OUT, strict=True)
+        notes += [f"{count:,} {what}" for count, what in counts if count]
         if self.labels.ignore and not survey.label_values.ignored and not self.truth.coding:
             codes = " or ".join(map(number_text, self.labels.ignore))
             notes.append(f"no label of {self.truth.source} reads as {codes}, so none is ignored")
@@ -224,13 +214,11 @@ class Task:
 
     def _check_unscored(self, survey: Survey) -> None:
         """A table of scores that lacks true tags was probably never meant to cover them."""
-        if not (survey.unscored and self.every_tag):
+        # Lists of the same tags are a table too, unless all are one list of the most popular.
+        is_table = isinstance(self.predicted, TagMatrix) or (survey.varied and not survey.gaps)
+        if not (survey.unscored and self.every_tag and is_table):
             return
         scored = np.count_nonzero(~self.vocabulary.unscored)
-        # Lists of the same tags are a table too, unless all are one list of the most popular.
-        long_table = survey.listed == survey.answered * scored and survey.varied
-        if not isinstance(self.predicted, TagMatrix) and not long_table:
-            return
         tags = [self.vocabulary.tags[column] for column in sorted(survey.unscored)]
         raise InputError(
             f"{self.predicted.source} has no scores for {len(tags):,} true tags of "

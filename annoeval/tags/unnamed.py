@@ -17,10 +17,9 @@ def name_matrices(
     first_tag: int | None = None,
 ) -> tuple[Tags, Tags]:
     """Give unnamed rows and columns the user's names, or else the other side's."""
+    check_unambiguous(predicted, truth, "prediction")
+    check_unambiguous(truth, predicted, "truth")
     sides = [predicted, truth]
-    for side, other, role in ((predicted, truth, "prediction"), (truth, predicted, "truth")):
-        if _is_ambiguous(side, other):
-            raise InputError(ambiguous_lists(side.source, SCHEMAS[role]))
     if images is not None and not (predicted.positional or truth.positional):
         raise InputError(
             f"{option_name('images')} names the rows of a matrix, but both sides have ids already"
@@ -49,17 +48,17 @@ def name_matrices(
     return predicted, truth
 
 
-def _is_ambiguous(side: Tags, other: Tags) -> bool:
+def check_unambiguous(side: Tags, other: Tags, role: str) -> None:
     """Only a sure matrix on the other side settles that nested whole numbers are one too."""
-    if not (isinstance(side, TagMatrix) and side.maybe_lists):
-        return False
-    return other.maybe_lists if isinstance(other, TagMatrix) else not is_bare(other)
+    unsettled = other.maybe_lists if isinstance(other, TagMatrix) else not is_bare(other)
+    if isinstance(side, TagMatrix) and side.maybe_lists and unsettled:
+        raise InputError(ambiguous_lists(side.source, SCHEMAS[role]))
 
 
 def _name_columns(unnamed: Tags, other: Tags, first_tag: int | None) -> Tags:
     width = len(unnamed.vocabulary)
     numbers = [] if other.split else _numbers(other.vocabulary)
-    starts = [first for first in (0, 1) if _fit(numbers, first, width)]
+    starts = [first for first in (0, 1) if numbers and all(0 <= n - first < width for n in numbers)]
     if first_tag in starts or (first_tag is None and starts == [0]) or not other.vocabulary:
         return _numbered(unnamed, first_tag)
     is_table = isinstance(other, TagMatrix)
@@ -84,10 +83,6 @@ def _numbers(tags: Sequence[Tag]) -> list[int]:
     texts = list(map(str, tags))
     plain = all(text.isdecimal() and len(text) < 19 and text == str(int(text)) for text in texts)
     return list(map(int, texts)) if plain else []
-
-
-def _fit(numbers: list[int], first: int, width: int) -> bool:
-    return bool(numbers) and min(numbers) >= first and max(numbers) < first + width
 
 
 def _numbered(unnamed: Tags, first_tag: int | None) -> Tags:

@@ -1,7 +1,7 @@
 """Put the tags of the predictions and of the truth on one list."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from unicodedata import normalize
 
@@ -84,22 +84,15 @@ class MatchedTags:
     def named(self, chosen: np.ndarray) -> list[Tag]:
         return [self.tags[at] for at in np.flatnonzero(chosen).tolist()]
 
-    def notes(self, predicted: Tags, truth: Tags) -> list[str]:
-        notes: list[str] = []
+    def notes(self, predicted: Tags, truth: Tags) -> Iterator[str]:
         if tags := self.respelt:
-            notes.append(
-                f"{len(tags):,} predicted tags were matched whatever their case: {some(tags, 3)}"
-            )
+            yield f"{len(tags):,} predicted tags were matched whatever their case: {some(tags, 3)}"
         if tags := self.named(~self.known):
-            examples = some(tags, 3)
-            notes.append(
-                Note("unknown-tags", count=len(tags), source=truth.source, examples=examples)
-            )
+            yield Note("unknown-tags", count=len(tags), source=truth.source, examples=some(tags, 3))
         if isinstance(predicted, TagMatrix) and (tags := self.named(self.unscored)):
-            notes.append(
-                f"{len(tags):,} tags have no column in {predicted.source}: {some(tags, 3)}"
-            )
-        return [*notes, near] if (near := self.near_misses()) else notes
+            yield f"{len(tags):,} tags have no column in {predicted.source}: {some(tags, 3)}"
+        if near := self.near_misses():
+            yield near
 
     def near_misses(self, lead: str = "") -> str:
         """A sentence on predicted tags that miss a true one only by `_`, if there are any."""
@@ -145,6 +138,15 @@ def match_tags(predicted: Tags, truth: Tags, given: list[Tag] | None, exact: boo
             "that both use names or both use numbers" + vocabulary.near_misses(". ")
         )
     return vocabulary
+
+
+def with_vocabulary_of(truth: Tags, other: Tags) -> Tags:
+    """The truth, with the other's tags in its vocabulary too, so that they are known as spelled."""
+    if isinstance(truth, TagMatrix) or is_bare(truth) or is_bare(other):
+        return truth
+    known = set(map(str, truth.vocabulary))
+    more = [tag for tag in other.vocabulary if str(tag) not in known]
+    return replace(truth, vocabulary=[*truth.vocabulary, *more])
 
 
 def _places(names: Iterable[Tag], among: Sequence[Tag]) -> np.ndarray:

@@ -1,9 +1,7 @@
-"""Sums under many sets of image weights at once, as if images were repeated.
-
-`weights` has a row for each image and a column for each draw, and comes from `by_image`.
-"""
+"""MAP under many sets of image weights at once, as if images were repeated."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,36 +9,17 @@ import numpy as np
 from annoeval.kernel import kernel
 from annoeval.kernel.threads import in_chunks
 from annoeval.ragged import offsets_from
-from annoeval.tags.dense import Dense
-from annoeval.tags.entries import Entries, Ranks, changes
+from annoeval.tags import counting
+from annoeval.tags.entries import Entries
+from annoeval.tags.formulas import divide
+from annoeval.tags.names import TagMetric
+from annoeval.tags.paired import PairedTags
 from annoeval.tags.ranking import expected_precisions, grouped_precisions
+from annoeval.tags.totals import apply_empty, statistics
 
 Array = np.ndarray
-# Cells times draws. More take longer in Python than loading a kernel does.
-MOST_INTERPRETED = 2_500
 _MOST_COUNTS = 1 << 18  # Draws times tie groups in one batch, so that they stay in the cache.
 _ABOVE, _AT = 0, 1
-
-
-def by_image(weights: Array) -> Array:
-    """In bytes if they fit, as a bootstrap's do: the processor adds 32 of those at once."""
-    return np.ascontiguousarray(weights.astype(np.uint8 if weights.max() < 256 else np.int32).T)
-
-
-def weighted_sums(images: Array, slots: Array, amounts: Array, size: int, weights: Array) -> Array:
-    """For each draw, each slot's amounts, counted as often as their images."""
-    sums, at = np.zeros((size, weights.shape[1])), np.flatnonzero(amounts)
-    run = _spread.python if len(at) * weights.shape[1] <= MOST_INTERPRETED else _spread
-    run(images[at], slots[at], amounts[at], weights, sums)
-    return sums.T
-
-
-@kernel
-def _spread(images: Array, slots: Array, amounts: Array, weights: Array, sums: Array) -> None:
-    for cell in range(len(images)):
-        image, slot, amount = images[cell], slots[cell], amounts[cell]
-        for draw in range(weights.shape[1]):
-            sums[slot, draw] += amount * weights[image, draw]
 
 
 class _Groups(NamedTuple):
@@ -52,22 +31,6 @@ class _Groups(NamedTuple):
     above: Array
     tied: Array
     hits: Array
-
-    @classmethod
-    def of(cls, positives: Entries, ranks: Ranks, axis: int | None, priority: Array) -> "_Groups":
-        queries = positives.queries(axis)[ranks.cells]
-        order = np.lexsort((ranks.above, queries))
-        starts = np.flatnonzero(changes(queries[order]) | changes(ranks.above[order]))
-        first = order[starts]
-        cells = positives[ranks.cells[first]]
-        return cls(
-            offsets_from(cells.counts(axis)),
-            cells.values.astype(float),
-            priority[cells.rows],
-            ranks.above[first],
-            ranks.tied[first],
-            np.diff(starts, append=len(order)),
-        )
 
     def lowest(self) -> Array:
         """For each query, the score under which a cell passes no relevant one."""
@@ -83,27 +46,36 @@ class _Changes(NamedTuple):
     priority: Array  # The image's.
 
 
-def precision_sums(
-    scores: Dense | Entries,
-    positives: Entries,
-    ranks: Ranks,
-    axis: int | None,
-    priority: Array | None,
-    grouped: bool,
-    weights: Array,
-) -> Array:
-    """AP's numerator for each draw and query. `positives` are the relevant cells, with scores.
+def map_totals(paired: PairedTags, metric: TagMetric, weights: Array) -> Array:
+    """For each draw, the totals of plain MAP. `weights` are as `counting.tag_counts` takes them."""
+    sums = _precision_sums(paired, metric, weights)
+    support = counting.sum_by_tag(paired, paired.relevant(metric), 1, weights)
+    if metric.per == "tag":
+        sums, support = sums[:, paired.in_vocabulary], support[:, :-1]
+    else:
+        support = support.sum(1, keepdims=True)
+    return statistics([apply_empty(metric, divide(sums, support), support)]).sum(-1)
 
-    Nothing is sorted. It starts from the `ranks` that the positives have with weights of 1, and
-    reads only the images with another weight. The jackknife thus reads each image once.
+
+def _precision_sums(paired: PairedTags, metric: TagMetric, weights: Array) -> Array:
+    """AP's numerator for each draw and query.
+
+    It starts from the ranks that the relevant cells have with weights of 1, and reads only the
+    images with another weight. The jackknife thus reads each image once.
     """
+    axis, scores, ties = metric.axis, paired.ranked_scores(metric), paired.groups(metric)
+    positives = replace(paired.relevant(metric), values=paired.relevant_scores(metric))
+    positives = positives[~np.isnan(positives.values)]
+    priority = paired.priority(metric, axis)
     of_image = np.zeros(len(weights), np.int64) if priority is None else priority
-    groups = _Groups.of(positives, ranks, axis, of_image)
+    firsts = positives[positives.best_first(axis, priority)[offsets_from(ties.hits)[:-1]]]
+    places = offsets_from(firsts.counts(axis)), firsts.values.astype(float), of_image[firsts.rows]
+    groups = _Groups(*places, ties.above, ties.tied, ties.hits)
     lowest = groups.lowest() if axis else groups.lowest()[0]
     deepest = int((groups.above + groups.tied).max(initial=0)) * int(weights.max())
     harmonic = np.append(0, np.cumsum(1 / np.arange(1, deepest + 1)))
     sums = np.zeros((weights.shape[1], positives.query_count(axis)))
-    small = scores.shape[0] * scores.shape[1] * len(sums) <= MOST_INTERPRETED
+    small = scores.shape[0] * scores.shape[1] * len(sums) <= counting.MOST_INTERPRETED
     count, walk = (_count.python, _walk.python) if small else (_count, _walk)
 
     def tally(parts: Iterable[Entries], changed: _Changes, draws: int) -> Array:
@@ -120,7 +92,7 @@ def precision_sums(
             changed = _Changes(draws, own[draws, images].astype(np.int64) - 1, of_image[images])
             cells = tally(scores.take(images).parts(0, lowest), changed, len(own))
             hits = tally(positives.take(images).parts(0), changed, len(own))
-            walk(groups, cells, hits, harmonic, grouped, sums[batch])
+            walk(groups, cells, hits, harmonic, metric.ties == "grouped", sums[batch])
 
     step = max(_MOST_COUNTS // max(len(groups.scores), 1), 1)
     in_chunks(work, len(sums), step)

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from annoeval import matrices as matrix
 from annoeval.tags import (
     conventions,
+    counting,
     dense,
     evaluate,
     finish,
@@ -79,10 +80,9 @@ def test_a_matrix_with_gaps_agrees_with_lists(monkeypatch, ties):
     random = np.random.default_rng(0)
     rows, tags = random.permutation(37)[1:].tolist(), [f"t{j}" for j in range(21)]
     told = random.random(scores.shape) < 0.2
-    truth, rest, listed, observed = (
+    rest, listed, observed = (
         {i: {tags[j]: values[i, j] for j in np.flatnonzero(kept[i])} for i in range(37)}
         for values, kept in [
-            (grades, grades),
             (grades, grades * ~told),
             (scores, ~told[:, :20]),
             (told, told),
@@ -90,9 +90,9 @@ def test_a_matrix_with_gaps_agrees_with_lists(monkeypatch, ties):
     )
     lists = evaluate({i: listed[i] for i in rows}, rest, missing="empty", tags=tags)
     small_blocks(monkeypatch)
-    evaluation = evaluate(
-        scores[rows, :20], truth, images=rows, tags=tags[:20], missing="empty", observed=observed
-    )
+    evaluation = evaluate(scores[rows, :20], rest, images=rows, tags=tags[:20], missing="empty")
+    hidden = evaluate(listed, observed, tags=tags).truth
+    evaluation = replace(evaluation, scores=evaluation.scores.without(hidden))
     assert [evaluation.score(metric) for metric in metrics(ties)] == scores_of(lists, ties)
 
 
@@ -101,7 +101,7 @@ def test_a_matrix_with_gaps_agrees_with_lists(monkeypatch, ties):
     ("form", "seed", "heaviest"), [(np.array, 3, 2), (np.array, 2, 200), (csr_array, 1, 300)]
 )
 def test_weights_are_copies_of_images(monkeypatch, ties, form, seed, heaviest):
-    monkeypatch.setattr(weighted, "MOST_INTERPRETED", 0 if form is np.array else 10**6)
+    monkeypatch.setattr(counting, "MOST_INTERPRETED", 0 if form is np.array else 10**6)
     monkeypatch.setattr(weighted, "_MOST_COUNTS", 1 if seed == 2 else 10**6)
     scores, grades = generated(seed)
     weights = np.random.default_rng(0).integers(0, 3, (3, 37))
@@ -159,9 +159,9 @@ def test_totals_add_up_over_shards():
     by_image = [evaluate(scores[rows], grades[rows]) for rows in np.split(np.arange(37), [5, 20])]
     by_tag = [evaluate(scores[:, tags], grades[:, tags]) for tags in np.split(np.arange(21), [8])]
     for metric in map(whole.resolve, parse_metrics(NAMES)):
-        counting = metric.kind in COUNTING
-        if metric.kind != "MedR" and (counting or metric.per != "all"):
-            shards = by_image if counting or metric.per == "image" else by_tag
+        counts = metric.kind in COUNTING
+        if metric.kind != "MedR" and (counts or metric.per != "all"):
+            shards = by_image if counts or metric.per == "image" else by_tag
             merged = finish(metric, sum(shard.totals(metric) for shard in shards))
             assert merged == pytest.approx(whole.score(metric), abs=1e-12), metric
 

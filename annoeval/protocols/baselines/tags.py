@@ -10,9 +10,9 @@ from annoeval.io.tags import read_tags
 from annoeval.options import TagOptions
 from annoeval.protocols.baselines.arithmetic import nearest, rounded
 from annoeval.protocols.baselines.inputs import BaselineInputs, by_id, check_apart, extra
-from annoeval.protocols.true_tags import true_cells
 from annoeval.protocols.vectors import check_cells
 from annoeval.records import TagMatrix, Tags, is_bare
+from annoeval.tags.cells import true_cells
 
 VOTERS = 20
 CANDIDATES = 100

@@ -1,20 +1,65 @@
-"""What the truth's numbers mean: which labels are true, which false, and which left out."""
+"""What a record's numbers mean: scores that can be ranked, or labels that are true or ignored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from annoeval.errors import InputError, number_text, option, option_name
-from annoeval.matrices import cells_where
+from annoeval.matrices import cells_where, extremes
 from annoeval.options import TagOptions
 from annoeval.ragged import row_numbers
-from annoeval.records import TagMatrix, Tags, is_bare
+from annoeval.records import TagLists, TagMatrix, Tags, is_bare
+from annoeval.sources import Tag
+from annoeval.tags.dense import Dense
 from annoeval.tags.entries import Entries
 from annoeval.tags.protocols import find_protocol
+from annoeval.tags.unnamed import check_unambiguous
 
 # A larger value may be a code, such as 255 for "not labelled", so it needs `graded`.
 HIGHEST_PLAIN_GRADE = 10
+
+
+def scores_of(predicted: Tags, columns: np.ndarray, width: int) -> Dense | Entries:
+    """`columns` has the place of each predicted tag, or -1 for one that is not scored."""
+    problem = "the score is NaN, which cannot be ranked. Fix the model's output"
+    values = predicted.values
+    scores: Dense | Entries
+    if isinstance(predicted, TagMatrix):
+        values = predicted.values
+        picked = None if (columns >= 0).all() else np.flatnonzero(columns >= 0)
+        scores = Dense(values, (len(predicted), width), extremes(values), columns=picked)
+        if np.isnan(scores.extremes[0]):
+            row = next(at for at, cells in enumerate(values) if np.isnan(cells).any())
+            raise _cell_error(predicted, row, int(np.isnan(values[row]).argmax()), problem)
+    elif values is None:
+        return _by_place(predicted, columns, width)
+    else:
+        listed = _listed(predicted, np.result_type(values, np.float32))
+        if unranked := listed[np.isnan(listed.values)]:
+            raise _cell_error(predicted, unranked.rows[0], unranked.columns[0], problem)
+        scores = listed.moved(columns, width)
+    if values.dtype.kind in "iu" and max(-scores.extremes[0], scores.extremes[1]) >= 2**53:
+        raise InputError(f"{predicted.source}: whole scores past 2**53 would tie. Scale them down")
+    return scores
+
+
+def _by_place(predicted: TagLists, columns: np.ndarray, width: int) -> Entries:
+    """Scores for ranked lists: 0 for the first tag, -1 for the next, and so on."""
+    lists = _listed(predicted).moved(columns, width)
+    if np.bincount(columns[columns >= 0]).max(initial=0) > 1:
+        # Of two spellings of a tag, the first one counts.
+        lists = lists[np.sort(np.unique(lists.keys, return_index=True)[1])]
+    starts = np.searchsorted(lists.rows, np.arange(len(predicted)))
+    return replace(lists, values=(starts[lists.rows] - np.arange(len(lists))).astype(float))
+
+
+def _listed(record: TagLists, kind: DTypeLike = float) -> Entries:
+    """Its cells, which are 1 if it has no values."""
+    values = np.ones(len(record.indices)) if record.values is None else record.values
+    rows, shape = row_numbers(record.offsets), (len(record), len(record.vocabulary))
+    return Entries(rows, record.indices.astype(np.int64), values.astype(kind, copy=False), shape)
 
 
 @dataclass(frozen=True)
@@ -77,25 +122,21 @@ class LabelRules:
             return kept
 
         shape = len(truth), len(truth.vocabulary)
+        stored = float if truth.values is None else truth.values.dtype
         if isinstance(truth, TagMatrix):
             listed, unlisted = None, 0
             cells = Entries(*cells_where(truth.values, not_false), shape)
-            stored = truth.values.dtype
         else:
-            values = np.ones(len(truth.indices)) if truth.values is None else truth.values
-            columns = truth.indices.astype(np.int64)
-            listed = Entries(row_numbers(truth.offsets), columns, values.astype(float), shape)
-            cells, unlisted = listed[not_false(values)], shape[0] * shape[1] - len(listed)
-            stored = values.dtype
+            listed = _listed(truth)
+            cells = listed[not_false(listed.values.astype(stored, copy=False))]
+            unlisted = shape[0] * shape[1] - len(listed)
         true, ignored = cells, cells[:0]
         if self.ignore:
             left_out = self._ignored(cells.values.astype(stored))
             true, ignored = cells[~left_out], cells[left_out]
         _check_grades(truth, true, self.known)
-        highest = float(true.values.max(initial=0))
-        used = LabelValues(
-            frozenset(false.difference(self.ignore)), highest, unlisted, len(ignored)
-        )
+        false.difference_update(self.ignore)
+        used = LabelValues(frozenset(false), true.values.max(initial=0), unlisted, len(ignored))
         return Labels(true, ignored, listed if self.unlisted == "ignore" else None, used)
 
     def _ignored(self, values: np.ndarray) -> np.ndarray:
@@ -147,7 +188,27 @@ class LabelRules:
             )
 
 
-def cell_error(record: Tags, row: int, column: int, problem: str) -> InputError:
+def true_cells(record: Tags, options: TagOptions | None = None) -> Entries:
+    """For work that scores nothing: the true labels by `options`, or else all above 0."""
+    check_unambiguous(record, record, "prediction")
+    if options is None:
+        return LabelRules().read(record).true
+    rules = LabelRules.of(record, options)
+    labels = rules.read(record)
+    rules.check_true(labels.used, record.source)
+    return labels.true
+
+
+def tag_sets(record: Tags, options: TagOptions | None = None) -> list[set[Tag]]:
+    """Each image's true tags."""
+    true = true_cells(record, options)
+    tags: list[set[Tag]] = [set() for _ in record.ids]
+    for row, column in zip(true.rows.tolist(), true.columns.tolist(), strict=True):
+        tags[row].add(record.vocabulary[column])
+    return tags
+
+
+def _cell_error(record: Tags, row: int, column: int, problem: str) -> InputError:
     place = f"row {record.ids[row]}" if record.positional else f"image {record.ids[row]!r}"
     return InputError(f"{record.source}, {place}, tag {record.vocabulary[column]!r}: {problem}")
 
@@ -187,7 +248,7 @@ def _check_grades(truth: Tags, cells: Entries, known: bool) -> None:
             "the grade is NaN or infinite, where a number is needed. To leave such labels out, "
             f"pass {option('ignore', cells.values[at])}"
         )
-        raise cell_error(truth, cells.rows[at], cells.columns[at], problem)
+        raise _cell_error(truth, cells.rows[at], cells.columns[at], problem)
     every_cell = isinstance(truth, TagMatrix) and len(cells) == truth.values.size
     if every_cell and not known and (cells.values <= 1).all() and (cells.values < 1).any():
         raise InputError(
