@@ -10,19 +10,22 @@ import numpy as np
 from annoeval.backports import Unpack
 from annoeval.datasets.seeded import draw
 from annoeval.errors import InputError, option_name
+from annoeval.io.gather import places
 from annoeval.io.ids import match_ids
 from annoeval.io.tags import read_tags
 from annoeval.notes import with_code
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out, portion
 from annoeval.reading import reports_inputs
-from annoeval.records import ImageId, id_keys, is_bare
+from annoeval.records import ImageId, Tags, id_keys, is_bare
 from annoeval.result import Result, join_signature, split_signature
 from annoeval.sources import Missing, Tag, TagSource
-from annoeval.tags import result_of
+from annoeval.tags import Evaluation, result_of
 from annoeval.tags.cells import tag_sets, true_cells
+from annoeval.tags.entries import Entries
 from annoeval.tags.prepare import choices_of, evaluate_task, read_options, read_task
 from annoeval.tags.signature import truth_digest
+from annoeval.tags.task import Task
 from annoeval.tags.unnamed import name_matrices
 from annoeval.tags.vocabulary import with_vocabulary_of
 
@@ -147,13 +150,7 @@ def score_completion(
 
     told = true_cells(seen, TagOptions(ignore=options.get("ignore"), graded=True))
     digest = truth_digest(told, seen.ids, seen.vocabulary)
-    if is_bare(seen) and not is_bare(task.truth) and not isinstance(evaluation.tags, range):
-        seen = name_matrices(seen, task.truth, None, None, options.get("first_tag"))[0]
-    ids = task.predicted.ids if task.truth.positional else task.truth.ids
-    row = dict(zip(ids, seen_rows.tolist(), strict=True))
-    column = {str(tag): place for place, tag in enumerate(evaluation.tags)}
-    columns = np.array([column.get(str(tag), -1) for tag in seen.vocabulary], np.int64)
-    told = told.moved(columns, len(column)).take(np.array([row[i] for i in evaluation.ids]))
+    told = _placed(told.take(seen_rows), seen, task, evaluation, options.get("first_tag"))
     rest = evaluation.truth.without(told)
     if not rest:
         raise InputError(f"{unseen.source} has no tag that is not in {seen.source} too")
@@ -176,3 +173,14 @@ def score_completion(
         notes=tuple(notes),
         details={"known_as": {metric: name for name, metric in names.items() if name != metric}},
     )
+
+
+def _placed(
+    told: Entries, seen: Tags, task: Task, evaluation: Evaluation, first_tag: int | None
+) -> Entries:
+    """From the truth's rows and the columns of `seen` to those of the evaluation."""
+    if is_bare(seen) and not is_bare(task.truth) and not isinstance(evaluation.tags, range):
+        seen = name_matrices(seen, task.truth, None, None, first_tag)[0]
+    ids = task.predicted.ids if task.truth.positional else task.truth.ids
+    columns = places(list(map(str, seen.vocabulary)), list(map(str, evaluation.tags)))
+    return told.moved(columns, len(evaluation.tags)).take(places(evaluation.ids, ids))

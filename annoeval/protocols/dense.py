@@ -1,7 +1,7 @@
 """Dense captioning's mean AP over IoU and METEOR thresholds (Johnson et al., CVPR 2016)."""
 
 from dataclasses import replace
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import Literal, NamedTuple
 from zlib import crc32
 
@@ -17,10 +17,9 @@ from annoeval.errors import InputError, option, option_name
 from annoeval.io.choices import Choices
 from annoeval.io.ids import match_ids
 from annoeval.options import ReadingOptions
-from annoeval.protocols import densecap
-from annoeval.protocols.frames import ORIGINAL, Frame, check_frame, original_sizes, overlap, scaled
+from annoeval.protocols import densecap, frames
 from annoeval.protocols.regions import Regions, read_regions, read_sizes
-from annoeval.ragged import offsets_of, row_numbers
+from annoeval.ragged import row_numbers
 from annoeval.reading import reports_inputs
 from annoeval.records import Captions
 from annoeval.result import Result, join_signature
@@ -89,7 +88,7 @@ def score_dense(
         >>> score_dense(found, truth)["mAP"]
         0.6
     """
-    predicted_frame, true_frame = Frame.parse(frame), Frame()
+    predicted_frame, true_frame = frames.checked_frame(frame), frames.ORIGINAL
     choices = Choices.of(reading)
     true = read_regions(truth, "truth", truth_boxes, choices)
     predicted = read_regions(predictions, "predictions", boxes, choices)
@@ -97,14 +96,13 @@ def score_dense(
     # From here on, both sides have the truth's images. Row -1 is one more, which has no boxes.
     padded = replace(predicted, offsets=np.append(predicted.offsets, predicted.offsets[-1]))
     predicted = padded.take(match.positions)
-    as_densecap = densecap.is_densecap(truth)
-    if densecap.is_densecap(truth):
+    if as_densecap := densecap.is_densecap(truth):
         if sizes is not None:
             raise InputError(
                 f"{true.source} has its images' sizes: leave out {option_name('sizes')}"
             )
         true, true_frame = densecap.prepare(true, truth), densecap.FRAME
-    image_sizes = original_sizes(true, true if sizes is None else read_sizes(sizes))
+    image_sizes = frames.original_sizes(true, true if sizes is None else read_sizes(sizes))
     sizes_digest = None
     if predicted_frame != true_frame:
         if image_sizes is None:
@@ -112,13 +110,13 @@ def score_dense(
                 f"{option('frame', frame)} needs each image's width and height, and {true.source} "
                 f"has none. Pass {option_name('sizes')}, such as Visual Genome's image_data.json"
             )
-        scales = true_frame.scales(image_sizes) / predicted_frame.scales(image_sizes)
-        moved = scaled(predicted.boxes, scales[row_numbers(predicted.offsets)])
-        predicted = replace(predicted, boxes=moved)
+        wanted, given = (frames.scales_of(x, image_sizes) for x in (true_frame, predicted_frame))
+        scales = (wanted / given)[row_numbers(predicted.offsets)]
+        predicted = replace(predicted, boxes=frames.scaled(predicted.boxes, scales))
         if sizes is not None:
             sizes_digest = f"{crc32(image_sizes.astype('<f8').tobytes()):08x}"
-    if frame != ORIGINAL:
-        check_frame(predicted, true, image_sizes, predicted_frame, true_frame)
+    if frame != frames.ORIGINAL:
+        frames.check_fit(predicted, true, image_sizes, predicted_frame, true_frame)
 
     images = np.flatnonzero((match.positions >= 0) | (missing != "skip"))
     claims, targets = _claim_all(predicted, true, images, strays_claim=as_densecap)
@@ -183,7 +181,7 @@ def _claim_all(
         merged, groups = merge_boxes(true.boxes[first:last])
         targets += len(groups)
         ranked = predicted.by_confidence(image)
-        ious = overlap(predicted.boxes[ranked], merged)
+        ious = frames.overlap(predicted.boxes[ranked], merged)
         nearest, best = ious.argmax(axis=1), ious.max(axis=1)
         if strays_claim:
             # DenseCap gives a box that overlaps nothing the index -1, which is the last true box.
@@ -202,7 +200,7 @@ def _claim_all(
 
 def merge_boxes(boxes: np.ndarray) -> tuple[np.ndarray, list[list[int]]]:
     """The box that overlaps most others joins them in their mean; then the rest, in turn."""
-    near = overlap(boxes, boxes) >= MERGE_IOU
+    near = frames.overlap(boxes, boxes) >= MERGE_IOU
     left, groups, means = np.ones(len(boxes), bool), [], []
     counts = near.sum(axis=1)
     while counts[busiest := counts.argmax()] > 1:
@@ -224,12 +222,10 @@ def _meteors(
     if as_written:
         settings = replace(settings, tokenizer="space")
     ids = [predicted.ids[image] for image in row_numbers(predicted.offsets)[boxes].tolist()]
-    texts, offsets = [predicted.texts[at] for at in boxes], np.arange(len(ids) + 1)
-    ours = Captions(source=predicted.source, ids=ids, texts=texts, offsets=offsets)
-    texts, offsets = list(chain.from_iterable(references)), offsets_of(references)
-    theirs = PreparedReferences(
-        Captions(source=source, ids=ids, texts=texts, offsets=offsets), settings
-    )
+    texts = [predicted.texts[at] for at in boxes]
+    ours = Captions(source=predicted.source, ids=ids, texts=texts, offsets=np.arange(len(ids) + 1))
+    true = replace(Captions.from_dict(dict(enumerate(references)), source), ids=ids)
+    theirs = PreparedReferences(true, settings)
     batch = theirs.batch(ours)
     Signs.of(ours, batch.tokens, settings).check(ours.source, settings)
     return settings.scores(theirs.rows(batch))["METEOR"]

@@ -14,13 +14,13 @@ import numpy as np
 from annoeval.datasets import Split, load_split
 from annoeval.datasets.prepare import catalogued
 from annoeval.errors import InputError
-from annoeval.protocols.frames import USUAL_SIDE, Frame
+from annoeval.protocols.frames import USUAL_SIDE, scales_of
 from annoeval.protocols.regions import Regions
 from annoeval.ragged import offsets_from, row_numbers
 from annoeval.store.files import cache_folder, whole_file
 
 SPLITS = ("densecap-train", "densecap-val", "densecap-test")
-FRAME = Frame((USUAL_SIDE,))
+FRAME = str(USUAL_SIDE)
 MOST_WORDS = 15
 LEAST_COUNT = 15
 UNKNOWN = "<UNK>"
@@ -52,7 +52,7 @@ def prepare(true: Regions, split: Split) -> Regions:
         columns={**true.columns, "width": sizes[:, 0].tolist(), "height": sizes[:, 1].tolist()},
         texts=[_spelled(words, facts.vocabulary) for words in compress(phrases, kept)],
         offsets=offsets_from(np.bincount(owners, minlength=len(true))),
-        boxes=_boxes(true.boxes[kept], FRAME.scales(sizes)[owners]),
+        boxes=_boxes(true.boxes[kept], scales_of(FRAME, sizes)[owners]),
         scores=true.scores[kept],
     )
 

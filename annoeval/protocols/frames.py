@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,38 +12,28 @@ from annoeval.records import Ids
 
 ORIGINAL = "original"
 USUAL_SIDE = 720  # DenseCap's, which later work kept.
-# The sample that `check_frame` looks at.
+# The sample that `check_fit` looks at.
 _IMAGES, _PREDICTED_BOXES, _TRUE_BOXES = 100, 100, 500
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Images resized to a longer side of `(N,)`, or to a width and height of `(W, H)`."""
+def checked_frame(typed: int | str | None) -> str:
+    """`ORIGINAL`, the longer side of resized images as in "720", or their size as in "640x480"."""
+    frame = ORIGINAL if typed is None else str(typed)
+    if frame != ORIGINAL and not re.fullmatch("[1-9][0-9]{0,5}(x[1-9][0-9]{0,5})?", frame):
+        raise InputError(
+            f"{typed!r} is not a frame. Pass the longer side as in {option('frame', 720)}, the "
+            f"width and height as in {option('frame', '1000x1000')}, or {option('frame', ORIGINAL)}"
+        )
+    return frame
 
-    sides: tuple[int, ...] = ()  # Empty if they are not resized.
 
-    @classmethod
-    def parse(cls, typed: int | str | None) -> "Frame":
-        if typed is None or typed == ORIGINAL:
-            return cls()
-        if not re.fullmatch("[1-9][0-9]{0,5}(x[1-9][0-9]{0,5})?", str(typed)):
-            raise InputError(
-                f"{typed!r} is not a frame. Pass the longer side as in {option('frame', 720)}, the "
-                f"width and height as in {option('frame', '1000x1000')}, or "
-                + option("frame", ORIGINAL)
-            )
-        return cls(tuple(map(int, str(typed).split("x"))))
-
-    def __str__(self) -> str:
-        return "x".join(map(str, self.sides)) or ORIGINAL
-
-    def scales(self, sizes: np.ndarray) -> np.ndarray:
-        """What resizing multiplies by, for each row of an original width and height."""
-        if len(self.sides) == 2:
-            return np.array(self.sides) / sizes
-        if len(self.sides) == 1:
-            return np.tile(self.sides[0] / sizes.max(axis=1, keepdims=True), 2)
+def scales_of(frame: str, sizes: np.ndarray) -> np.ndarray:
+    """What resizing multiplies by, for each row of an original width and height."""
+    if frame == ORIGINAL:
         return np.ones(sizes.shape)
+    if "x" in frame:
+        return np.array(frame.split("x"), int) / sizes
+    return np.tile(int(frame) / sizes.max(axis=1, keepdims=True), 2)
 
 
 def original_sizes(true: Regions, known: Ids) -> np.ndarray | None:
@@ -76,8 +65,8 @@ def overlap(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return shared / np.maximum(union, np.finfo(float).tiny)
 
 
-def check_frame(
-    predicted: Regions, true: Regions, sizes: np.ndarray | None, claimed: Frame, common: Frame
+def check_fit(
+    predicted: Regions, true: Regions, sizes: np.ndarray | None, claimed: str, common: str
 ) -> None:
     """Refuse predicted boxes whose extent shows that they are in another frame than `claimed`.
 
@@ -86,22 +75,21 @@ def check_frame(
     images = np.flatnonzero((np.diff(predicted.offsets) > 0) & (np.diff(true.offsets) > 0))
     if not len(images):
         return
-    images = images[:: len(images) // _IMAGES + 1]
-    ours = [predicted.boxes[predicted.by_confidence(at)[:_PREDICTED_BOXES]] for at in images]
-    theirs = [true.boxes[slice(*true.offsets[at : at + 2])][:_TRUE_BOXES] for at in images]
+    sample = images[:: len(images) // _IMAGES + 1].tolist()
+    ours = [predicted.boxes[predicted.by_confidence(at)[:_PREDICTED_BOXES]] for at in sample]
+    theirs = [true.boxes[slice(*true.offsets[at : at + 2])][:_TRUE_BOXES] for at in sample]
     if sizes is not None:
-        sizes = sizes[images]
-        back = 1 / common.scales(sizes)
+        sizes = sizes[sample]
+        back = 1 / scales_of(common, sizes)
         ours, theirs = list(map(scaled, ours, back)), list(map(scaled, theirs, back))
     if reason := _misfit(ours, theirs, sizes):
-        given = f"with {option('frame', str(claimed))}"
+        read = "as original pixels" if claimed == ORIGINAL else f"with {option('frame', claimed)}"
         raise InputError(
-            f"read {given if claimed.sides else 'as original pixels'}, the boxes of "
-            f"{predicted.source} are in another frame than those of {true.source}: {reason}. For "
-            f"images resized to a longer side, pass it, as in {option('frame', USUAL_SIDE)} for "
-            "DenseCap and GRiT; for a fixed width and height, as in "
-            f"{option('frame', '1000x1000')}, or {option('frame', '1x1')} for shares. To take the "
-            f"boxes as they are, pass {option('frame', ORIGINAL)}"
+            f"read {read}, the boxes of {predicted.source} are in another frame than those of "
+            f"{true.source}: {reason}. For images resized to a longer side, pass it, as in "
+            f"{option('frame', USUAL_SIDE)} for DenseCap and GRiT; for a fixed width and height, "
+            f"as in {option('frame', '1000x1000')}, or {option('frame', '1x1')} for shares. To "
+            f"take the boxes as they are, pass {option('frame', ORIGINAL)}"
         )
 
 
@@ -131,8 +119,11 @@ def _misfit(
     ]
     found = _found(predicted, true)
     for scales in candidates:
-        rescaled = map(scaled, predicted, np.broadcast_to(scales, ours.shape))
-        if _clearly_more(_found(rescaled, true), found):
+        after = _found(map(scaled, predicted, np.broadcast_to(scales, ours.shape)), true)
+        gained, lost = np.count_nonzero(after & ~found), np.count_nonzero(found & ~after)
+        # McNemar's test, at three standard errors, and an effect that is not small. Extents alone
+        # would not do: they also differ where either side has few boxes.
+        if gained > 1.5 * lost and gained - lost > 3 * np.sqrt(gained + lost):
             return "at another scale they would find many more of the true boxes"
     return None
 
@@ -141,12 +132,3 @@ def _found(predicted: Iterable[np.ndarray], true: Sequence[np.ndarray]) -> np.nd
     """For each true box, whether a predicted one lies on it."""
     pairs = zip(predicted, true, strict=True)
     return np.concatenate([overlap(ours, theirs).max(axis=0) >= 0.5 for ours, theirs in pairs])
-
-
-def _clearly_more(after: np.ndarray, before: np.ndarray) -> bool:
-    """McNemar's test, at three standard errors, and an effect that is not small.
-
-    Extents alone would not do: they also differ where either side has few boxes.
-    """
-    gained, lost = np.count_nonzero(after & ~before), np.count_nonzero(before & ~after)
-    return bool(gained > 1.5 * lost and gained - lost > 3 * np.sqrt(gained + lost))

@@ -10,6 +10,7 @@ from annoeval.errors import InputError, option, option_name, some
 from annoeval.io.cells import ids_in
 from annoeval.io.choices import DEFAULTS
 from annoeval.io.files import name_of
+from annoeval.io.gather import first_rows, number_distinct, places
 from annoeval.io.matrix import checked_names
 from annoeval.io.matrix_files import array_files
 from annoeval.io.names import FILE_NAMES, IMAGE_IDS
@@ -97,13 +98,12 @@ def without_copies(scores: Similarities, listed: Owners) -> Similarities:
     images = scores.images
     if not images.positional or not len(images) == len(listed.ids) == len(scores.captions):
         return scores
-    firsts: dict[ImageId, int] = {}
-    originals = [firsts.setdefault(key, row) for row, key in enumerate(id_keys(listed.ids))]
-    if len(firsts) == len(images):
+    owners = number_distinct(id_keys(listed.ids))[1]
+    rows = first_rows(owners)
+    if len(rows) == len(images):
         return scores
-    copies = [row for row, original in enumerate(originals) if row != original][:_SAMPLED]
-    rows = np.array(list(firsts.values()))
-    within = _gaps(images.values[copies], images.values[[originals[row] for row in copies]])
+    copies = np.delete(np.arange(len(images)), rows)[:_SAMPLED]
+    within = _gaps(images.values[copies], images.values[rows[owners[copies]]])
     distinct = images.values[rows[:_SAMPLED]]
     if len(rows) > 1 and within.mean() > _COPY_GAP * _gaps(distinct[1:], distinct[:-1]).max():
         raise InputError(
@@ -186,16 +186,16 @@ def _rows_of(ids: Sequence[ImageId], source: str, images: TagMatrix, captions: i
             f"{source} has {len(order):,} images and {len(keys):,} captions, but the scores are "
             f"for {len(images):,} and {captions:,}. Give each caption one of those images"
         )
-    place = {key: row for row, key in enumerate(id_keys(images.ids))}
-    if images.positional and place.keys() != set(order):
-        place = {key: row for row, key in enumerate(order)}
-        from_one = list(range(1, len(order) + 1))
+    if images.positional and set(order) != set(images.ids):
+        rows, from_one = places(keys, order), list(range(1, len(order) + 1))
         shuffled = order != from_one and set(order) == set(from_one)
-        if shuffled or (np.diff([place[key] for key in keys]) < 0).any():
+        if shuffled or (np.diff(rows) < 0).any():
             raise InputError(
                 f"{source} is out of order, so it does not show which row of {images.source} is "
                 "which image. Give each caption's row number, from 0"
             )
-    if unknown := [key for key in order if key not in place]:
+        return rows
+    known = set(images.keys)
+    if unknown := [key for key in order if key not in known]:
         raise InputError(f"{source}: the images {some(unknown)} are not rows of {images.source}")
-    return np.array([place[key] for key in keys], np.int64)
+    return places(keys, images.keys)

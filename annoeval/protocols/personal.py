@@ -11,6 +11,7 @@ import numpy as np
 from annoeval.backports import Unpack
 from annoeval.errors import InputError, option, option_name, options, some
 from annoeval.io.choices import Choices
+from annoeval.io.gather import places
 from annoeval.io.ids import Match, check_missing
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out
@@ -173,8 +174,8 @@ def by_frequency(posts: Posts) -> list[str]:
 def _match_posts(predicted: Ids, truth: Ids, missing: str) -> tuple[np.ndarray, list[str]]:
     """For each test post, its row of the predictions or -1. A post has only one spelling."""
     check_missing(missing)
-    row_of = {post: row for row, post in enumerate(predicted.ids)}
-    absent = [post for post in truth.ids if post not in row_of]
+    rows = places(truth.ids, predicted.ids)
+    absent = [truth.ids[row] for row in np.flatnonzero(rows < 0).tolist()]
     if len(absent) == len(truth):
         raise InputError(
             f"no post of {predicted.source}, such as {predicted.ids[0]}, is in {truth.source}, "
@@ -191,7 +192,7 @@ def _match_posts(predicted: Ids, truth: Ids, missing: str) -> tuple[np.ndarray, 
         notes.append(f"{told}; they are {'left out' if missing == 'skip' else 'scored as empty'}")
     if extra := len(predicted) - (len(truth) - len(absent)):
         notes.append(f"{extra:,} predictions are for posts not in {truth.source}, and ignored")
-    return np.array([row_of.get(post, -1) for post in truth.ids]), notes
+    return rows, notes
 
 
 def _in_wordnet(tags: Iterable[str]) -> list[str]:

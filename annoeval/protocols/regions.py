@@ -148,9 +148,8 @@ def _image_sizes(columns: Columns, by_row: bool) -> dict[str, list[object]]:
     """For each row, its image's width and height: from COCO's list, or if rows are images."""
     table, sides = columns.table, ("width", "height")
     if (images := table.images) and {"id", *sides} <= set(images.names):
-        places = {str(image): row for row, image in enumerate(images["id"])}
-        rows = [places.get(str(image)) for image in table[columns["id"][0]]]
-        return {side: [None if r is None else images[side][r] for r in rows] for side in sides}
+        rows = gather.places(list(map(str, table[columns["id"][0]])), list(map(str, images["id"])))
+        return {side: [images[side][row] if row >= 0 else None for row in rows] for side in sides}
     if by_row and all(side in table.names and columns.kinds(side) <= NUMBERS for side in sides):
         return {side: numbers(table[side], table.where).tolist() for side in sides}
     return {}

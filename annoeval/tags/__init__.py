@@ -2,7 +2,8 @@
 
 `formulas.py` defines each metric. `score_tags` is `result_of(evaluate(...))`, in these steps:
 
-1. `prepare.py` reads both sides, and `task.py` matches their tags and applies the options.
+1. `prepare.py` reads both sides. `task.py` applies the options, with `vocabulary.py` to match
+   their tags and `cells.py` to say what their numbers mean.
 2. `paired.py` holds the two tables, as `Entries` or a `Dense` matrix, and ranks the true cells.
 3. `evaluation.py` gives each metric's values, by `ranking.py` or `counting.py`.
 4. `scorer.py` makes the result, with its notes and signature.

@@ -46,11 +46,14 @@ class Evaluation(PairedTags):
         if metric.kind in COUNTING and metric.per != "image":
             key = "counts", counting.selection(metric)
             return self.keep(key, lambda: counting.tag_counts(self, metric)[0])
-        return self.keep(("totals", metric), lambda: self._statistics(metric).sum(-1))
+        return self.keep(("totals", metric), lambda: self.image_statistics(metric).sum(0))
 
     def image_statistics(self, name: str | TagMetric) -> np.ndarray:
-        """For a mean over images: a row per image. `finish` turns any sum of rows into a score."""
-        return self._statistics(self.resolve(name)).T
+        """A row for each item of a mean, such as an image. `finish` scores any sum of rows."""
+        metric = self.resolve(name)
+        rows = statistics([self.values(part) for part in components(metric)])
+        # The Hamming loss is a share of all labels, so an image weighs as many as it has.
+        return (rows * self.sizes(0) if metric.kind == "Hamming" else rows).T
 
     def left_out(self, name: str | TagMetric) -> tuple[int, int]:
         """For how many images or tags the metric is undefined, and how many there are."""
@@ -85,11 +88,6 @@ class Evaluation(PairedTags):
         """The scored cells that the metric ranks, and the relevant ones."""
         truth = self.relevant(metric)
         return stacked(list(self.ranked_scores(metric).parts(0)), truth.shape), truth
-
-    def _statistics(self, metric: TagMetric) -> np.ndarray:
-        rows = statistics([self.values(part) for part in components(metric)])
-        # The Hamming loss is a share of all labels, so an image weighs as many as it has.
-        return rows * self.sizes(0) if metric.kind == "Hamming" else rows
 
     def _values(self, metric: TagMetric) -> np.ndarray:
         truth, axis = self.relevant(metric), metric.axis

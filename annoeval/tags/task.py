@@ -152,7 +152,7 @@ class Task:
         if not kept.all():
             paired = paired.take(np.flatnonzero(kept))
         left_out = [len(paired.ignored or ()), len(paired.difficult or ())]
-        left_out += [np.count_nonzero(answered & ~judged), np.count_nonzero(judged & ~kept)]
+        left_out += [int(np.sum(answered & ~judged)), int(np.sum(judged & ~kept))]
         survey = self._survey(paired, labels.used, np.array(left_out))
         return replace(paired, scale=survey.scale).masked(), survey
 

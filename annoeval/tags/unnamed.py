@@ -87,6 +87,5 @@ def _numbers(tags: Sequence[Tag]) -> list[int]:
 
 def _numbered(unnamed: Tags, first_tag: int | None) -> Tags:
     """A matrix without names counts its columns from 0."""
-    return (
-        named(unnamed, None, range(1, len(unnamed.vocabulary) + 1)) if first_tag == 1 else unnamed
-    )
+    from_one = range(1, len(unnamed.vocabulary) + 1)
+    return named(unnamed, None, from_one) if first_tag == 1 else unnamed

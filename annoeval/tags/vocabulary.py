@@ -8,6 +8,7 @@ from unicodedata import normalize
 import numpy as np
 
 from annoeval.errors import InputError, option, option_name, some
+from annoeval.io.gather import number_distinct
 from annoeval.notes import Note
 from annoeval.options import SCORED
 from annoeval.ragged import row_numbers
@@ -38,14 +39,14 @@ class MatchedTags:
         """Without the other tags, as if neither side had ever had them."""
         kept = ~self.unscored
         if names != SCORED:
-            places = _places(names, self.tags)
-            if strangers := [name for name, at in zip(names, places, strict=True) if at < 0]:
+            found = _find(names, self.tags)
+            if strangers := [name for name, at in zip(names, found, strict=True) if at < 0]:
                 raise InputError(
                     f"{len(strangers):,} tags to score are in neither the predictions nor the "
                     f"truth: {some(strangers, 3)}. Spell them as there ({some(self.tags, 3)}), or "
                     f"list the whole vocabulary with {option_name('tags')}"
                 )
-            kept = np.isin(np.arange(len(self.tags)), places)
+            kept = np.isin(np.arange(len(self.tags)), found)
         if not (kept & ~self.unscored).any():
             raise InputError("none of the tags to score is in the predictions")
         place = np.where(kept, kept.cumsum() - 1, -1)
@@ -74,12 +75,12 @@ class MatchedTags:
                     f"there are {len(given):,} thresholds for {len(order):,} tags. {fix}"
                 )
             given = dict(zip(map(str, order), given, strict=True))
-        places = _places(self.tags, list(given))
-        if lacking := self.named((places < 0) & ~self.unscored):
+        found = _find(self.tags, list(given))
+        if lacking := self.named((found < 0) & ~self.unscored):
             raise InputError(
                 f"{len(lacking):,} predicted tags have no threshold: {some(lacking, 3)}. {fix}"
             )
-        return np.array([*given.values(), np.inf])[places]
+        return np.array([*given.values(), np.inf])[found]
 
     def named(self, chosen: np.ndarray) -> list[Tag]:
         return [self.tags[at] for at in np.flatnonzero(chosen).tolist()]
@@ -149,7 +150,7 @@ def with_vocabulary_of(truth: Tags, other: Tags) -> Tags:
     return replace(truth, vocabulary=[*truth.vocabulary, *more])
 
 
-def _places(names: Iterable[Tag], among: Sequence[Tag]) -> np.ndarray:
+def _find(names: Iterable[Tag], among: Sequence[Tag]) -> np.ndarray:
     """Where each name is, or else the only one that differs from it just in case. -1 if nowhere."""
     exact = {str(tag): at for at, tag in enumerate(among)}
     folded: dict[str, int] = {}
@@ -166,7 +167,7 @@ def _respell(predicted: Tags, known: dict[str, Tag], exact: bool) -> tuple[list[
     if exact or not strangers:
         return tags, []
     true = list(known.values())
-    twins = _places((tags[at] for at in strangers), true).tolist()
+    twins = _find((tags[at] for at in strangers), true).tolist()
     matches = {at: true[twin] for at, twin in zip(strangers, twins, strict=True) if twin >= 0}
     spelt = [matches.get(at, tag) for at, tag in enumerate(tags)]
     if not matches or _scored_twice(predicted, spelt):
@@ -184,9 +185,8 @@ def _spaced(tag: Tag) -> str:
 
 def _scored_twice(predicted: Tags, tags: list[Tag]) -> bool:
     """If an image has a score for both "Apple" and "apple", letter case has a meaning."""
-    places = {key: at for at, key in enumerate(map(str, tags))}
-    if isinstance(predicted, TagMatrix) or predicted.values is None:
-        return isinstance(predicted, TagMatrix) and len(places) < len(tags)
-    columns = np.array([places[str(tag)] for tag in tags])[predicted.indices]
-    rows = row_numbers(predicted.offsets)
-    return not np.diff(np.sort(rows * len(tags) + columns)).all()
+    distinct, columns = number_distinct(list(map(str, tags)))
+    if isinstance(predicted, TagMatrix):
+        return len(distinct) < len(tags)
+    cells = row_numbers(predicted.offsets) * len(tags) + columns[predicted.indices]
+    return predicted.values is not None and not np.diff(np.sort(cells)).all()

@@ -104,3 +104,11 @@ def test_command(cli, tmp_path):
     assert done.json()["scores"]["P@1"] == done.json()["scores"]["R@5"] == 1
     again = cli("completion", "split", "--truth", hidden, "--to", tmp_path)
     assert again.status == 2 and "also an input" in again.err
+
+
+def test_observed_tags_stay_with_their_image_when_another_is_skipped():
+    observed, hidden = {3: ["c"], 2: ["b"], 1: ["a"]}, {1: ["b"], 2: ["c"], 3: ["a"]}
+    # Without its observed tag, image 2 ranks its hidden tag first, and image 3 second.
+    ranked = {2: ["b", "c", "a"], 3: ["c", "b", "a"]}
+    result = score_completion(ranked, observed, hidden, at=1, missing="skip")
+    assert result.image_scores["P@1"].tolist() == [1, 0]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, KeysView, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ def _lists_ids(test: Any) -> bool:
     return flat and all(map(np.isscalar, listed(test)))
 
 
-def extra(module: str) -> Any:
+def extra(module: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:

@@ -22,9 +22,8 @@ EPOCHS, MOST_STEPS = 300, 30_000_000
 def predict(given: BaselineInputs) -> list[PostRecord]:
     train = PostTable(given.train, "train", "truth", given.choices, "truth-layout").tag_sets()
     # Only who tagged what: the test posts' tags are not read, and need not be there.
-    test = list(
-        dict.fromkeys(PostTable(given.test, "test", "truth", given.choices, "truth-layout").posts)
-    )
+    asked = PostTable(given.test, "test", "truth", given.choices, "truth-layout").posts
+    test = list(dict.fromkeys(asked))
     if both := [post for post in test if post in train]:
         raise InputError(
             f"{len(both):,} test posts are training posts too ({some(both, 3)}), so the baseline "

@@ -1,18 +1,23 @@
 """Baselines that score every tag for every image."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from annoeval.errors import InputError
 from annoeval.io.choices import Choices
+from annoeval.io.gather import places
 from annoeval.io.tags import read_tags
 from annoeval.options import TagOptions
 from annoeval.protocols.baselines.arithmetic import nearest, rounded
 from annoeval.protocols.baselines.inputs import BaselineInputs, by_id, check_apart, extra
 from annoeval.protocols.vectors import check_cells
 from annoeval.records import TagMatrix, Tags, is_bare
+from annoeval.sources import Tag
 from annoeval.tags.cells import true_cells
+
+Sparse: TypeAlias = Any  # SciPy's `csr_array`, which has no type stubs.
 
 VOTERS = 20
 CANDIDATES = 100
@@ -57,7 +62,7 @@ def predict(given: BaselineInputs) -> TagMatrix:
     )
 
 
-def _indicators(sides: list[Tags], options: TagOptions) -> tuple[Any, list[Any]]:
+def _indicators(sides: list[Tags], options: TagOptions) -> tuple[Sequence[Tag], list[Sparse]]:
     """One vocabulary, and for each side a sparse matrix with a 1 for every true tag of an image."""
     first, trues = sides[0], [true_cells(side, options) for side in sides]
     if not any(trues):
@@ -66,22 +71,21 @@ def _indicators(sides: list[Tags], options: TagOptions) -> tuple[Any, list[Any]]
     fixed = first.split or isinstance(first, TagMatrix) or is_bare(first)
     listed = sorted((tag for side in sides for tag in side.vocabulary), key=str)
     tags = {str(tag): tag for tag in [*(first.vocabulary if fixed else ()), *listed]}
-    place = {key: column for column, key in enumerate(tags)}
     matrices = []
     for side, true in zip(sides, trues, strict=True):
-        columns = np.array([place[str(tag)] for tag in side.vocabulary], np.int64)[true.columns]
+        columns = places(list(map(str, side.vocabulary)), list(tags))[true.columns]
         cells = np.ones(len(columns)), (true.rows, columns)
         matrices.append(extra("scipy.sparse").csr_array(cells, (len(side), len(tags))))
     return range(len(tags)) if all(map(is_bare, sides)) else list(tags.values()), matrices
 
 
-def _cooccurrence(known: Any, observed: Any) -> np.ndarray:
+def _cooccurrence(known: Sparse, observed: Sparse) -> np.ndarray:
     """The sum, over an image's tags, of the share of that tag's images that have the other."""
     together = known.T @ known
     return np.asarray((observed / np.maximum(together.diagonal(), 1) @ together).toarray())
 
 
-def _low_rank(known: Any, observed: Any, rank: int, seed: int) -> np.ndarray:
+def _low_rank(known: Sparse, observed: Sparse, rank: int, seed: int) -> np.ndarray:
     """Each image's tags, projected on the main directions of all images' tags."""
     rank = min(rank, max(min(known.shape) // 2, 1))  # At full rank nothing would be added.
     decompose = extra("sklearn.utils.extmath").randomized_svd
