@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from annoeval.io.gather import places
 from annoeval.io.ids import Match, check_missing
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out
-from annoeval.protocols.posts import Posts, PostTable
+from annoeval.protocols.posts import Post, Posts, PostTable
 from annoeval.reading import reports_inputs
 from annoeval.records import Ids
 from annoeval.result import Result
@@ -212,13 +211,25 @@ def _with_tags(posts: Posts, tags: Iterable[str]) -> Posts:
 
 
 def _core(posts: Posts, least: int) -> Posts:
-    """The largest part in which every user, image and tag is in `least` posts or more."""
-    while least > 1:
-        users, images = Counter(user for user, _ in posts), Counter(image for _, image in posts)
-        tags = Counter(chain.from_iterable(posts.values()))
-        if min(chain(users.values(), images.values(), tags.values()), default=least) >= least:
-            break
-        busy = (post for post in posts if users[post[0]] >= least and images[post[1]] >= least)
-        common = (tag for tag, count in tags.items() if count >= least)
-        posts = _with_tags({post: posts[post] for post in busy}, common)
-    return posts
+    """The largest part in which every user, image and tag is in `least` posts or more.
+
+    Filtering all posts again until nothing changes would take quadratic time on a chain of them.
+    """
+    if least == 1:
+        return posts
+    left = {post: set(tags) for post, tags in posts.items()}
+    holders: dict[tuple[str, str], set[Post]] = defaultdict(set)
+    for post, tags in posts.items():
+        for key in [("user", post[0]), ("image", post[1]), *(("tag", tag) for tag in tags)]:
+            holders[key].add(post)
+    rare = [key for key, held in holders.items() if len(held) < least]
+    for kind, name in rare:  # The list grows as removals make others rare.
+        for post in list(holders[kind, name]):
+            gone = {name} if kind == "tag" else set(left[post])
+            left[post] -= gone
+            owners = [] if left[post] else [("user", post[0]), ("image", post[1])]
+            for key in [*owners, *(("tag", tag) for tag in gone)]:
+                holders[key].remove(post)
+                if len(holders[key]) == least - 1:
+                    rare.append(key)
+    return {post: tags for post, tags in left.items() if tags}
