@@ -1,7 +1,7 @@
 """What a metric sees: the corpus that it prepares for, and each batch of predictions."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -152,6 +152,12 @@ class Batch:
         texts = self.samples.texts[n :: self.samples.count]
         tokenize = partial(self.samples.tokenize_nth, n)
         return replace(self, texts=texts, tokenize=tokenize, samples=None)
+
+    def without_text(self) -> "Batch":
+        """With only the ids and tokens of both sides, so that the text can be freed."""
+        ours, theirs, record = self.tokens, self.corpus.reference_tokens, self.corpus.record
+        images = Ids(**{each.name: getattr(record, each.name) for each in fields(Ids)})
+        return Batch(Corpus(images, lambda: theirs), self.positions, None, lambda: ours)
 
     def take(self, rows: np.ndarray) -> "Batch":
         return replace(

@@ -1,6 +1,6 @@
 """Score captions: read, match by id, tokenize once, and run the metrics."""
 
-from contextlib import nullcontext
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
 
@@ -28,6 +28,7 @@ from annoeval.records import Captions
 from annoeval.result import Result
 from annoeval.sources import Missing, Predictions, References
 from annoeval.statistics import Rows
+from annoeval.store.memory import return_freed_memory
 from annoeval.store.progress import progress
 from annoeval.text.tokens import Tokens
 
@@ -71,9 +72,20 @@ def score_captions(
         0.833
     """
     settings = Settings.choose(metrics, **options)
+    batch, unscored = _checked_batch(predictions, references, settings, missing)
+    settings = unscored.settings
+    if settings.reads_only_tokens:
+        batch = batch.without_text()  # Of a large job, that is a quarter of the memory.
+    rows = _rows(settings, batch, _prepare(settings, batch.corpus))
+    return replace(unscored, rows=rows).result()
+
+
+def _checked_batch(
+    predictions: Predictions, references: References | None, settings: Settings, missing: str
+) -> tuple[Batch, CaptionStatistics]:
     predicted, whole = read_both(predictions, references, settings)
     aligned, expected = align(predicted, whole, missing)
-    return PreparedReferences(expected, settings, whole).statistics(aligned, missing).result()
+    return CheckedReferences(expected, settings, whole).checked(aligned, missing)
 
 
 class CaptionScorer:
@@ -121,8 +133,8 @@ class CaptionScorer:
         return prepared.statistics(aligned, missing)
 
 
-class PreparedReferences:
-    """A corpus, and what each metric has prepared from it. `whole` has the skipped images too."""
+class CheckedReferences:
+    """A corpus that is tokenized and fit to score. `whole` has the skipped images too."""
 
     def __init__(
         self, captions: Captions, settings: Settings, whole: Captions | None = None
@@ -136,16 +148,9 @@ class PreparedReferences:
         if wanted and whole is not None and len(whole) > len(captions):
             self.corpus = replace(self.corpus, whole=corpus_of(whole, settings))
             self.whole_digest = reference_digest(whole)
-        large = len(captions) > _IMAGES_PER_STEP
-        with progress("preparing references", 3, " steps") if large else nullcontext() as bar:
-            signs = Signs.of(captions, self.corpus.reference_tokens.tokens, settings)
-            self.notes = (*captions.notes, *signs.check(captions.source, settings))
-            if bar:
-                bar.update()
-            self.prepared = settings.prepare(self.corpus)
-            if bar:
-                bar.update()
-            self.digest = reference_digest(captions)
+        signs = Signs.of(captions, self.corpus.reference_tokens.tokens, settings)
+        self.notes = (*captions.notes, *signs.check(captions.source, settings))
+        self.digest = reference_digest(captions)
 
     def batch(self, aligned: Captions) -> Batch:
         """For the same number of predictions to each of our images, in our order."""
@@ -166,7 +171,8 @@ class PreparedReferences:
         first = partial(nth, 0)
         return Batch(self.corpus, positions, texts[::count], first, aligned.columns, samples)
 
-    def statistics(self, aligned: Captions, missing: str) -> CaptionStatistics:
+    def checked(self, aligned: Captions, missing: str) -> tuple[Batch, CaptionStatistics]:
+        """The batch to score, and its statistics with all but their rows."""
         check_same_script(aligned, self.captions)
         batch, settings = self.batch(aligned), self.settings
         sides = batch.all_tokens, self.corpus.reference_tokens.tokens
@@ -182,20 +188,48 @@ class PreparedReferences:
         )
         data = self.digest, self.captions.split, len(aligned), batch.per_image, self.whole_digest
         signed = signature(settings, missing, *data)
-        return CaptionStatistics(settings, self.rows(batch), aligned.ids, signed, notes)
+        return batch, CaptionStatistics(settings, {}, aligned.ids, signed, notes)
+
+
+class PreparedReferences(CheckedReferences):
+    """With what each metric has prepared from the corpus, to score several sets of predictions."""
+
+    def __init__(
+        self, captions: Captions, settings: Settings, whole: Captions | None = None
+    ) -> None:
+        super().__init__(captions, settings, whole)
+        self.prepared = _prepare(self.settings, self.corpus)
+
+    def statistics(self, aligned: Captions, missing: str) -> CaptionStatistics:
+        batch, unscored = self.checked(aligned, missing)
+        return replace(unscored, rows=self.rows(batch))
 
     def rows(self, batch: Batch) -> Rows:
-        if len(batch) <= _IMAGES_PER_STEP:
-            return self.settings.rows(batch, self.prepared)
-        rows: Rows = {}
-        with progress("scoring", len(batch), " images") as bar:
-            for step in np.array_split(np.arange(len(batch)), len(batch) // _IMAGES_PER_STEP + 1):
-                for key, found in self.settings.rows(batch.take(step), self.prepared).items():
-                    if key not in rows:
-                        rows[key] = np.empty((len(batch), *found.shape[1:]), found.dtype)
-                    rows[key][step] = found
-                bar.update(len(step))
-        return rows
+        return _rows(self.settings, batch, self.prepared)
+
+
+def _prepare(settings: Settings, corpus: Corpus) -> dict[str, object]:
+    if len(corpus) <= _IMAGES_PER_STEP:
+        return settings.prepare(corpus)
+    return_freed_memory()
+    with progress("preparing references", len(corpus), " images", delay=0):
+        prepared = settings.prepare(corpus)
+    return_freed_memory()
+    return prepared
+
+
+def _rows(settings: Settings, batch: Batch, prepared: Mapping[str, object]) -> Rows:
+    if len(batch) <= _IMAGES_PER_STEP:
+        return settings.rows(batch, prepared)
+    rows: Rows = {}
+    with progress("scoring", len(batch), " images") as bar:
+        for step in np.array_split(np.arange(len(batch)), len(batch) // _IMAGES_PER_STEP + 1):
+            for key, found in settings.rows(batch.take(step), prepared).items():
+                if key not in rows:
+                    rows[key] = np.empty((len(batch), *found.shape[1:]), found.dtype)
+                rows[key][step] = found
+            bar.update(len(step))
+    return rows
 
 
 def read_both(

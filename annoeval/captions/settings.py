@@ -132,6 +132,10 @@ class Settings:
         return any(metric.needs_references for metric in self.chosen.values())
 
     @property
+    def reads_only_tokens(self) -> bool:
+        return all(isinstance(metric, TokenMetric) for metric in self.metrics.values())
+
+    @property
     def tokenized(self) -> bool:
         return self.tokenizer in ("none", "space")
 
@@ -155,8 +159,7 @@ class Settings:
     def _for_each(self, work: Callable[[str], _T], images: int) -> dict[str, _T]:
         """By metric. Those that only count tokens spend most of their time without the GIL."""
         keys = list(self.metrics)
-        counting = (isinstance(metric, TokenMetric) for metric in self.metrics.values())
-        if images >= _WORTH_THREADS and all(counting):
+        if images >= _WORTH_THREADS and self.reads_only_tokens:
             return dict(zip(keys, side_by_side(work, keys), strict=True))
         return {key: work(key) for key in keys}
 

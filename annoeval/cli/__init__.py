@@ -18,6 +18,7 @@ from importlib import import_module
 from annoeval import __version__
 from annoeval.cli.strain import OUT_OF_MEMORY, end_soon_after_ctrl_c, is_out_of_memory
 from annoeval.errors import TABLE_LIBRARIES, InputError, missing_library, using_flags
+from annoeval.store.memory import reuse_freed_memory
 from annoeval.store.mirror import sourced
 
 JOBS = {
@@ -77,6 +78,7 @@ def script() -> int:
     if sys.argv[1:2] in (["captions"], ["tags"]):
         # These multiply no large matrices, and OpenBLAS's idle threads spin on our cores.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        reuse_freed_memory()
     return main()
 
 

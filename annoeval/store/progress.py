@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
 
-def progress(description: str, total: int | None, unit: str = "it") -> "tqdm[Any]":
-    """A bar that appears only once the job has lasted a second."""
+def progress(
+    description: str, total: int | None, unit: str = "it", delay: float = 1
+) -> "tqdm[Any]":
+    """A bar that appears only once the job has lasted `delay` seconds."""
     from tqdm import tqdm
 
     seconds = 0.1 if sys.stderr and sys.stderr.isatty() else 5  # A log keeps every update.
@@ -19,5 +21,5 @@ def progress(description: str, total: int | None, unit: str = "it") -> "tqdm[Any
         mininterval=seconds,
         unit=unit,
         unit_scale=True,
-        delay=1,
+        delay=delay,
     )

@@ -79,7 +79,7 @@ COCO = PROFILES["coco"].metrics
 
 def cider_scale(patch):
     patch.setattr(cider, "SCALE", 9.99)
-    patch.setattr(cider, "_compare", cider._compare.python)
+    patch.setattr("annoeval.kernel._INTERPRET", True)
 
 
 def one_deeper(patch, slots=ranking.slots_within):

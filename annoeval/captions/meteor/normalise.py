@@ -35,8 +35,6 @@ _PASSES = [
 
 def normalise(text: str, prefixes: Mapping[str, bool]) -> list[str]:
     """`prefixes` holds the words that keep their dot, and whether only before a number."""
-    if text.isascii() and text.isalnum() and "DOTMULTI" not in text:
-        return [text.lower()]
     text = f" {text.strip(_TRIMMED)} "
     for needed, pattern, replacement in _PASSES:
         if needed in text:

@@ -18,6 +18,7 @@ from annoeval.text.tokens import Tokens
 MOST_WORDS = 20_000  # The search packs its counts into 15 bits, and its time is quadratic.
 SEPARATOR = "|||"  # Between the fields of the line that the toolkit sends to the jar.
 _LEANING = ".,'`‘’| "  # How a word with this ending is normalised depends on the next word.
+_is_plain = re.compile("[a-z0-9]+").fullmatch  # Normalising leaves such a word as it is.
 
 
 class Packed(NamedTuple):
@@ -35,7 +36,9 @@ class Sentences:
     def __init__(self, tokens: Tokens, clean: Callable[[str], str]) -> None:
         tokens = _in_context(_without_unused_words(tokens))
         prefixes = english().prefixes
-        parts = [normalise(clean(text), prefixes) for text in tokens.words]
+        parts = [
+            [text] if _is_plain(text) else normalise(clean(text), prefixes) for text in tokens.words
+        ]
         self._words = list(chain.from_iterable(parts))
         traits = english().traits(self._words)
         self.packed = Packed(tokens.ids, tokens.offsets, offsets_of(parts), traits)
