@@ -160,9 +160,7 @@ def count_frequencies(
 class _Space(NamedTuple):
     """For counting one part. A window is a place in the text, with the words that start there."""
 
-    windows: (
-        np.ndarray
-    )  # Each one's image, then its words. A code above all words pads a short one.
+    windows: np.ndarray  # Each one's image and words. A code above all words pads a short one.
     lists: np.ndarray  # Two lines of windows: by node for one length of n-gram, and for the next.
     tallies: np.ndarray  # By word, and then for that code.
     seen: np.ndarray  # The words that have a tally.
