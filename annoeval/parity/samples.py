@@ -10,33 +10,29 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from annoeval.captions.registry import score_names
-from annoeval.captions.scorer import align
+from annoeval.captions.scorer import align, score_captions
+from annoeval.captions.settings import Settings
 from annoeval.errors import InputError, option, option_name
 from annoeval.io.captions import read_pair
 from annoeval.io.choices import Choices
-from annoeval.report.tasks import CAPTIONS, TAGS, Options, only_score
-from annoeval.tags import evaluate
+from annoeval.parity.scoring import only_score
+from annoeval.report.tasks import Options
+from annoeval.result import Result
+from annoeval.tags import evaluate, parse_metrics
 from annoeval.tags.names import split_names
 from annoeval.tags.prepare import read_options
-from annoeval.tags.scorer import find_metrics
+from annoeval.tags.scorer import find_metrics, score_tags
 
 PLAIN = "plain input"
 _OWN = "your data"
 MOST_CELLS = 20_000_000
 _EMPTY = ("a tag that is never true", "an image with no true tag")  # By axis of the truth.
-_IGNORED = "labels to ignore"
 _Item = TypeVar("_Item")
 
 
 class CaptionSample(NamedTuple):
     predictions: list[str]
     references: list[list[str]]
-
-    @classmethod
-    def read(cls, predictions: Any, references: Any, options: Options) -> "CaptionSample":
-        pair = read_pair(predictions, references, Choices.taken_from(options))
-        aligned, expected = align(*pair, options.pop("missing", "error"))
-        return cls(list(aligned.texts), expected.groups())
 
     @classmethod
     def edge_cases(cls) -> dict[str, "CaptionSample"]:
@@ -72,6 +68,9 @@ class CaptionSample(NamedTuple):
 
     def score_names(self, metrics: str | Iterable[str], options: Options) -> list[str]:
         return list(score_names(metrics, options.get("profile", "coco")))
+
+    def score(self, names: list[str], options: Options) -> Result:
+        return score_captions(*self, names, **options)
 
     def is_usual(self, name: str) -> bool:
         """Other scores need Java or a model, or have a name that may mean anything."""
@@ -190,16 +189,17 @@ class TagSample(NamedTuple):
         }
         if ignore is None:
             return cases
-        left_out = {name: np.zeros(truth.shape, bool) for name in cases}
-        cases[_IGNORED], left_out[_IGNORED] = cases[PLAIN], np.arange(48).reshape(6, 8) % 5 == 0
-        return {
-            name: case._replace(truth=_coded(case.truth, left_out[name], ignore))
-            for name, case in cases.items()
-        }
+        cases = {name: cls(own, _coded(true, False, ignore)) for name, (own, true) in cases.items()}
+        left_out = np.arange(48).reshape(6, 8) % 5 == 0
+        return cases | {"labels to ignore": cls(scores, _coded(truth, left_out, ignore))}
 
     def score_names(self, metrics: str | Iterable[str], options: Options) -> list[str]:
         evaluation, names = evaluate(*self, **options), map(str, split_names(metrics))
         return [str(only_score(name, find_metrics(evaluation, name))) for name in names]
+
+    def score(self, names: list[str], options: Options) -> Result:
+        """The names are ours, and a protocol may mean another score by the same text."""
+        return score_tags(self.predictions, self.truth, parse_metrics(names), **options)
 
     def is_usual(self, name: str) -> bool:
         return True
@@ -238,9 +238,12 @@ _Samples = tuple[Mapping[str, Sample], Options]
 def _caption_samples(predictions: object, references: object, options: Options) -> _Samples:
     if "several" in options:
         raise InputError(f"an audit is of one caption an image: leave out {option_name('several')}")
+    Settings.choose(profile=options.get("profile"), language=options.get("language"))  # Checks.
     samples = CaptionSample.edge_cases()
     if predictions is not None:
-        samples[_OWN] = CaptionSample.read(predictions, references, options)
+        pair = read_pair(predictions, references, Choices.taken_from(options))
+        aligned, expected = align(*pair, options.pop("missing", "error"))
+        samples[_OWN] = CaptionSample(list(aligned.texts), expected.groups())
     return samples, options
 
 
@@ -257,10 +260,10 @@ def _tag_samples(predictions: object, truth: object, options: Options) -> _Sampl
     return TagSample.edge_cases(options.get("ignore")) | own, options
 
 
-SAMPLES = {CAPTIONS: _caption_samples, TAGS: _tag_samples}
+SAMPLES = {"captions": _caption_samples, "tags": _tag_samples}
 
 
-def _coded(grades: np.ndarray, left_out: np.ndarray, ignore: Any) -> np.ndarray:
+def _coded(grades: np.ndarray, left_out: np.ndarray | bool, ignore: Any) -> np.ndarray:
     """A truth in which the first ignored value marks what is left out. If 0 does, -1 is false."""
     if ignore is not None:
         codes = np.ravel(ignore)

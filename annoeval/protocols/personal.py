@@ -8,21 +8,22 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from annoeval.backports import Unpack
-from annoeval.datasets.seeded import draw
 from annoeval.errors import InputError, option, option_name, options, some
 from annoeval.io.choices import Choices
-from annoeval.io.ids import check_missing
+from annoeval.io.gather import places
+from annoeval.io.ids import Match, check_missing
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out
 from annoeval.protocols.posts import Post, Posts, PostTable
-from annoeval.protocols.true_tags import with_vocabulary_of
 from annoeval.reading import reports_inputs
 from annoeval.records import Ids
 from annoeval.result import Result
 from annoeval.sources import Missing, Source
 from annoeval.store.memory import paused_gc
 from annoeval.tags import result_of
+from annoeval.tags.prepare import evaluate_task
 from annoeval.tags.task import Task
+from annoeval.tags.vocabulary import with_vocabulary_of
 from annoeval.text.wordnet import wordnet
 
 PostRecord = dict[str, Any]  # `user`, `image_id` and `tags`. A split by time adds `time`.
@@ -99,14 +100,10 @@ def split_posts(
             f"of the same posts. Lower it. If every image has one user, only {option('core', 1)} "
             "leaves any"
         )
-    images = defaultdict(list)
+    images: dict[str, dict[str, float]] = defaultdict(dict)
     for user, image in posts:
-        images[user].append(image)
+        images[user][image] = times.get((user, image), 0)
     held = {user: hold_out(own, test_share or 0, seed, user) for user, own in images.items()}
-    if times:
-        held = {
-            user: _latest(user, own, len(held[user]), times, seed) for user, own in images.items()
-        }
     if not any(held.values()):
         raise InputError("no user has two posts after filtering, so the test split would be empty")
     split = PostSplit([], [])
@@ -164,9 +161,7 @@ def score_personal(
         if near := [tag for tag in others if tag.casefold() in folded]:
             notes.append(f"{some(near, 3)} count as wrong: the test tags differ in letter case")
     task = Task.of(predicted, truth, missing, TagOptions(protocol="recommendation"))
-    evaluation, survey = task.pair(task.read_labels(), rows)
-    notes = [*predicted.notes, *truth.notes, *notes, *task.review(survey)]
-    return result_of(replace(evaluation, notes=tuple(notes), row_name="post"))
+    return result_of(replace(evaluate_task(task, Match(rows, tuple(notes))), row_name="post"))
 
 
 def by_frequency(posts: Posts) -> list[str]:
@@ -178,8 +173,8 @@ def by_frequency(posts: Posts) -> list[str]:
 def _match_posts(predicted: Ids, truth: Ids, missing: str) -> tuple[np.ndarray, list[str]]:
     """For each test post, its row of the predictions or -1. A post has only one spelling."""
     check_missing(missing)
-    row_of = {post: row for row, post in enumerate(predicted.ids)}
-    absent = [post for post in truth.ids if post not in row_of]
+    rows = places(truth.ids, predicted.ids)
+    absent = [truth.ids[row] for row in np.flatnonzero(rows < 0).tolist()]
     if len(absent) == len(truth):
         raise InputError(
             f"no post of {predicted.source}, such as {predicted.ids[0]}, is in {truth.source}, "
@@ -196,15 +191,7 @@ def _match_posts(predicted: Ids, truth: Ids, missing: str) -> tuple[np.ndarray, 
         notes.append(f"{told}; they are {'left out' if missing == 'skip' else 'scored as empty'}")
     if extra := len(predicted) - (len(truth) - len(absent)):
         notes.append(f"{extra:,} predictions are for posts not in {truth.source}, and ignored")
-    return np.array([row_of.get(post, -1) for post in truth.ids]), notes
-
-
-def _latest(
-    user: str, images: list[str], count: int, times: dict[Post, float], seed: int
-) -> set[str]:
-    """The images of the user's last `count` posts. Equal times go as in a random split."""
-    order = sorted(images, key=lambda image: (-times[user, image], draw(seed, f"{user}:{image}")))
-    return set(order[:count])
+    return rows, notes
 
 
 def _in_wordnet(tags: Iterable[str]) -> list[str]:
@@ -224,7 +211,10 @@ def _with_tags(posts: Posts, tags: Iterable[str]) -> Posts:
 
 
 def _core(posts: Posts, least: int) -> Posts:
-    """The largest part in which every user, image and tag is in `least` posts or more."""
+    """The largest part in which every user, image and tag is in `least` posts or more.
+
+    Filtering all posts again until nothing changes would take quadratic time on a chain of them.
+    """
     if least == 1:
         return posts
     left = {post: set(tags) for post, tags in posts.items()}
