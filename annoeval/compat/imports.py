@@ -12,17 +12,23 @@ from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
+from itertools import product
 from pathlib import Path
 from types import FunctionType, ModuleType
 
-from annoeval.compat import fallbacks, journal, modules, published
+from annoeval.compat import journal, modules, published
+from annoeval.compat.fallbacks import Plan, plan_for_absence
 from annoeval.compat.patches import is_module_patched
+from annoeval.errors import InputError
 from annoeval.store.memory import paused_gc
 
 # Projects keep copies below packages of their own, as in `coco_caption.pycocoevalcap.eval`.
 _PREFIX = re.compile(r"^.*\.(?=py(coco|cider)evalcap\b)")
 _ROOT = str(Path(__file__).parents[2])
 _TOOLKIT = "pycocoevalcap"
+
+# The packages that we gave to code which would have done without them.
+_optional: set[str] = set()
 
 
 def redirect() -> None:
@@ -55,7 +61,7 @@ class _Published:
 
 
 class _Absent:
-    """Asked last: what the project lacks."""
+    """Asked last: what the project lacks, unless it would then turn to a copy of its own."""
 
     @staticmethod
     def find_spec(
@@ -63,9 +69,13 @@ class _Absent:
     ) -> ModuleSpec | None:
         inside = _plain(name) + "."
         is_package = name == "coco_caption" or any(m.startswith(inside) for m in modules.ALL)
-        is_known = is_package or _plain(name) in modules.ALL
-        if not is_known or not fallbacks.may_supply(name):
+        if not is_package and _plain(name) not in modules.ALL:
             return None
+        plan = plan_for_absence()
+        if plan is Plan.OWN_COPY:
+            return None
+        if plan is Plan.DO_WITHOUT:
+            _optional.add(name)
         if not is_package:
             return _stand_in(name, None)
         installed = _installed() if name == _TOOLKIT else None
@@ -82,7 +92,7 @@ def _own_toolkit() -> ModuleSpec | None:
     for site in sites:
         _overlook(site)
     copy = PathFinder.find_spec(_TOOLKIT)
-    if copy and copy.loader is None and not fallbacks.fallback():
+    if copy and copy.loader is None and plan_for_absence() is not Plan.OWN_COPY:
         gaps = [str(Path(site, _TOOLKIT)) for site in sites]
         copy.submodule_search_locations = [*(copy.submodule_search_locations or ()), *gaps]
     return copy
@@ -99,6 +109,27 @@ def _overlook(site: str) -> None:
     if finder := pkgutil.get_importer(site):
         find = partial(type(finder).find_spec, finder)
         vars(finder)["find_spec"] = lambda name, *more: None if name == _TOOLKIT else find(name)
+
+
+def refuse_late_copy() -> None:
+    """Without us, an optional import would have failed, and a later one would find the copy."""
+    if _optional:
+        _refuse_copy_on(tuple(sys.path), len(sys.modules))
+
+
+@cache  # The answer holds until the path or the number of modules changes.
+def _refuse_copy_on(path: tuple[str, ...], imported: int) -> None:
+    supplied = [name for name in list(sys.modules) if name.partition(".")[0] in _optional]
+    for name, folder in product(supplied, path):
+        file = published.file_of(name, folder)
+        if _plain(name) not in modules.ALL or not file.is_file():
+            continue
+        is_in_use = file.absolute() == Path(getattr(sys.modules[name], "__file__", "")).absolute()
+        if not is_in_use and not published.is_published(_plain(name), file.read_bytes()):
+            raise InputError(
+                f"{file} is edited, but {folder} was added to sys.path after {name} had been "
+                f"imported, so the edit would not count. Put {folder} on PYTHONPATH"
+            )
 
 
 def _plain(name: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.metric import CaptionMetric
 from annoeval.captions.sentences import References
+from annoeval.compat.imports import refuse_late_copy
 from annoeval.errors import InputError, some
 from annoeval.ragged import offsets_of
 from annoeval.records import Ids
@@ -88,6 +89,7 @@ def statistics(
     metric: CaptionMetric, candidates: Sequence[str], groups: Groups, single_spaces: bool = False
 ) -> np.ndarray:
     """Candidate i is scored against group i."""
+    refuse_late_copy()
     images = Ids(source="references", ids=range(len(groups)))
     corpus = Corpus(images, lambda: references(groups, single_spaces))
     prepared, positions = metric.prepare(corpus), np.arange(len(candidates))

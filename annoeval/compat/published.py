@@ -87,9 +87,13 @@ def is_published(module: str, source: bytes, versions: tuple[dict[str, str], ...
     return any(version.get(module) == digest for version in versions)
 
 
+def file_of(module: str, folder: str) -> Path:
+    return Path(folder, *module.split(".")).with_suffix(".py")
+
+
 def pypi_file(module: str, folder: str) -> Path | None:
     """The module's file in this entry of the path, if it is as PyPI has it."""
-    file = Path(folder, *module.split(".")).with_suffix(".py")
+    file = file_of(module, folder)
     return file if file.is_file() and is_published(module, file.read_bytes(), (_PYPI,)) else None
 
 

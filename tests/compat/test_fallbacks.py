@@ -1,7 +1,6 @@
 """Projects that plan for an absent toolkit, which annoeval installs or supplies all the same."""
 
 import shutil
-import sys
 
 import pytest
 
@@ -36,24 +35,14 @@ if not found(): {ADD}
 {IMPORT}""",
     "find_spec": f"if importlib.util.find_spec('pycocoevalcap') is None: {ADD}\n{IMPORT}",
     "checked": CHECKED,
-    "suppress": f"with contextlib.suppress(ImportError): {IMPORT}\n{ADD}\n{IMPORT}",
-    "renamed": f"try: {IMPORT}\nexcept ImportError: from renamed.rouge import Rouge",
-    "return": f"""
-def load():
-    try: {IMPORT}
-    except ImportError:
-        if sys.path: return {ADD}
-        raise
-load()
-{IMPORT}""",
     "other name": f"try: {IMPORT}\nexcept ImportError: {IMPORT.replace('m p', 'm tools.p')}",
 }
-UNGUARDED = {
+GIVING_UP = {
+    "no copy to fall back on": CHECKED,
     "raise": f"try: {IMPORT}\nexcept ImportError: raise SystemExit('try sys.path.append(it)')",
-    "exit": f"try: {IMPORT}\nexcept Exception:\n  print('pip install')\n  sys.exit(1)",
-    "another error": f"try: {IMPORT}\nexcept KeyboardInterrupt: pass",
-    "another import": f"try: import absent\nexcept ImportError: pass\n{IMPORT}",
-    "with": f"with open(__file__): {IMPORT}",
+    "flag": f"try: {IMPORT}\nexcept ImportError: Rouge = None\nif Rouge is not None: {ADD}",
+    "install": f"try: {IMPORT}\nexcept ImportError:\n  print('pip install')\n  {IMPORT}",
+    "find_spec": f"assert importlib.util.find_spec('pycocoevalcap')\n{IMPORT}",
 }
 
 
@@ -61,67 +50,41 @@ UNGUARDED = {
 def script(run, write):
     write("init_paths.py", f"import sys; {ADD}")
     write("metrics.py", IMPORT)
-    return lambda code: run(
-        write("script.py", f"import contextlib, importlib.util, sys\n{code}\n{SCORE}")
-    )
+    return lambda code: run(write("script.py", f"import importlib.util, sys\n{code}\n{SCORE}"))
 
 
 @pytest.fixture
 def edited(copy, tmp_path):
     rouge = copy / "rouge" / "rouge.py"
     rouge.write_text(rouge.read_text().replace("self.beta = 1.2", "self.beta = 1"))
-    shutil.copytree(rouge.parent, tmp_path / "renamed")
     return shutil.move(copy, tmp_path / "tools" / copy.name)
 
 
 @pytest.mark.parametrize("way", FALLING_BACK)
-def test_a_fallback_never_gives_the_stock_score_unasked(script, edited, way):
-    done = script(FALLING_BACK[way])
-    assert "set ANNOEVAL_FALLBACK=run" in done.stderr
-    # A bare `except` cannot be stopped, so its fallback runs.
-    assert (done.returncode, done.stdout) == ((0, EDITED) if way == "bare handler" else (2, ""))
-
-
-@pytest.mark.parametrize("way", ["handler", "find_spec", "other name", "renamed"])
-def test_the_user_lets_it_run(script, environment, edited, way):
-    environment["ANNOEVAL_FALLBACK"] = "run"
+def test_a_fallback_reaches_the_edited_copy(script, edited, way):
     done = script(FALLING_BACK[way])
     assert done.stdout == EDITED, done.stderr
 
 
-def test_the_user_skips_it(script, environment, edited):
-    environment["ANNOEVAL_FALLBACK"] = "skip"
+def test_a_fallback_that_finds_no_copy_gets_ours(script):
     assert script(FALLING_BACK["handler"]).stdout == STOCK
 
 
-def test_a_copy_on_the_path_needs_no_answer(script, edited):
-    assert script(f"{ADD}\n{FALLING_BACK['handler']}").stdout == EDITED
-
-
-@pytest.mark.parametrize("way", UNGUARDED)
-def test_code_that_could_not_go_on_gets_ours(script, way):
-    done = script(UNGUARDED[way])
+@pytest.mark.parametrize("way", GIVING_UP)
+def test_code_that_would_give_up_gets_ours(script, way):
+    done = script(GIVING_UP[way])
     assert done.stdout == STOCK, done.stderr
-
-
-def test_a_launchers_handler_is_no_fallback(script, write):
-    write("site-packages/launcher.py", "def call(f):\n  try: f()\n  except Exception: pass")
-    code = "sys.path.append('site-packages'); import launcher"
-    done = script(f"{code}\nlauncher.call(lambda: __import__('metrics'))\n{IMPORT}")
-    assert done.stdout == STOCK, done.stderr
-
-
-def test_code_without_a_file(run, edited):
-    done = run(sys.executable, "-c", f"import sys\n{FALLING_BACK['handler']}\n{SCORE}")
-    assert (done.returncode, done.stdout, "<string>:2 would" in done.stderr) == (2, "", True)
-    assert run(sys.executable, "-c", f"{IMPORT}\n{SCORE}").stdout == STOCK
 
 
 @pytest.mark.parametrize("package", ["pyciderevalcap", "coco_caption.pyciderevalcap"])
-def test_a_package_that_we_would_supply_gives_way_too(script, environment, write, package):
+def test_a_package_that_we_would_supply_gives_way_too(script, write, package):
     write(f"tools/{package.replace('.', '/')}/ciderD/ciderD.py", "print('own')")
     line = f"import {package}.ciderD.ciderD"
     code = f"try: {line}\nexcept ImportError:\n  {ADD}\n  {line}\n{IMPORT}"
-    assert script(code).returncode == 2
-    environment["ANNOEVAL_FALLBACK"] = "run"
     assert script(code).stdout == "own\n" + STOCK
+
+
+def test_a_copy_that_comes_too_late_is_refused(script, edited):
+    done = script(f"try: {IMPORT}\nexcept ImportError: pass\n{ADD}\n{IMPORT}")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "rouge.py is edited" in done.stderr and "Put tools on PYTHONPATH" in done.stderr
