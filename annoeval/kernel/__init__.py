@@ -14,7 +14,6 @@ Plain functions that it calls by name are compiled with it. `NUMBA_BOUNDSCHECK=1
 bounds checks, and `NUMBA_DISABLE_JIT=1` runs kernels as Python.
 """
 
-import ctypes
 import operator
 import os
 from collections.abc import Callable
@@ -26,6 +25,8 @@ from annoeval.kernel.recipe import Layout
 
 _INTERPRET = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 _MOST_INTERPRETED_STEPS = 150_000  # Python takes about as long as the compiler does.
+# A kernel gets the address of an array's C fields, which follow this, and reads them itself.
+_OBJECT_HEAD = object.__basicsize__
 
 
 class Pinned:
@@ -110,8 +111,7 @@ def _flatten(arguments: tuple[object, ...], values: list[float]) -> Layout:
         if isinstance(argument, np.ndarray):
             if not argument.flags.c_contiguous:
                 raise TypeError("kernels take C-contiguous arrays")
-            values.append(_address(argument))
-            values += argument.shape
+            values.append(id(argument) + _OBJECT_HEAD)
             layout.append((argument.dtype, argument.ndim))
         elif type(argument) is int:
             values.append(argument)
@@ -128,10 +128,3 @@ def _flatten(arguments: tuple[object, ...], values: list[float]) -> Layout:
             values.append(operator.index(argument))  # type: ignore[arg-type]
             layout.append(int)
     return tuple(layout)
-
-
-def _address(array: np.ndarray) -> int:
-    try:  # Three times as fast as `.ctypes`, which a training step notices.
-        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
-    except (TypeError, ValueError):  # The array is read-only or empty.
-        return array.ctypes.data

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import count
+from itertools import count, islice
 from types import FunctionType
 from typing import Any, cast
 
@@ -118,7 +118,7 @@ def _entry(compiled: Any) -> ir.Module:
     module = context.create_module(ENTRY)
     entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD.as_pointer()]), ENTRY)
     builder = ir.IRBuilder(entry.append_basic_block())
-    words = (builder.load(builder.gep(entry.args[0], [_WORD(at)])) for at in count())
+    words = _words_at(builder.ptrtoint(entry.args[0], _WORD), builder)
     arguments = [_rebuilt(kind, words, context, builder) for kind in signature.args]
     body = context.declare_function(module, compiled.fndesc)
     returns = signature.return_type
@@ -129,6 +129,11 @@ def _entry(compiled: Any) -> ir.Module:
     return module
 
 
+def _words_at(address: ir.Value, builder: ir.IRBuilder) -> Iterator[ir.Value]:
+    first = builder.inttoptr(address, _WORD.as_pointer())
+    return (builder.load(builder.gep(first, [_WORD(at)])) for at in count())
+
+
 def _rebuilt(kind: Any, words: Iterator[Any], context: Any, builder: ir.IRBuilder) -> Any:
     if isinstance(kind, numba.types.BaseTuple):
         parts = [_rebuilt(part, words, context, builder) for part in cast(Any, kind)]
@@ -136,8 +141,10 @@ def _rebuilt(kind: Any, words: Iterator[Any], context: Any, builder: ir.IRBuilde
     if not isinstance(kind, numba.types.Array):
         return builder.bitcast(next(words), context.get_value_type(kind))
     array = context.make_array(kind)(context, builder)
-    data = builder.inttoptr(next(words), array.data.type)
-    shape = [next(words) for _ in range(kind.ndim)]
+    # NumPy's C interface fixes an array's first fields: its data, its rank and its dimensions.
+    data, _, dimensions = islice(_words_at(next(words), builder), 3)
+    data = builder.inttoptr(data, array.data.type)
+    shape = list(islice(_words_at(dimensions, builder), kind.ndim))
     strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))

@@ -109,8 +109,8 @@ def _link(code: bytes) -> int:
 
 
 def _word_format(item: Any) -> str:
-    """A `struct` format. An array is its address and its shape."""
+    """A `struct` format. An array is one address."""
     if item is int or item is float:
         return "q" if item is int else "d"
     parts = item[1]
-    return "Q" + "q" * parts if isinstance(parts, int) else "".join(map(_word_format, parts))
+    return "Q" if isinstance(parts, int) else "".join(map(_word_format, parts))

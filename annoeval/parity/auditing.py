@@ -15,6 +15,7 @@ from annoeval.parity.expectations import is_percent
 from annoeval.parity.runner import Broke, Runner, Scorer
 from annoeval.parity.samples import PLAIN, SAMPLES, Sample
 from annoeval.parity.scoring import ScoringOptions
+from annoeval.reading import unheard
 from annoeval.report.tasks import Options, choose_task
 from annoeval.sources import Predictions, References, TagSource
 
@@ -172,7 +173,8 @@ class _Auditor:
         return report
 
     def _compare(self, sample: Sample, names: _Names) -> Finding | None:
-        ours = sample.score([*names.values()], self.options).scores
+        with unheard():  # The sample is no input of the user's.
+            ours = sample.score([*names.values()], self.options).scores
         self.defined |= {name for name, value in ours.items() if value is not None}
         try:
             theirs = self.runner(sample)

@@ -63,7 +63,7 @@ def hide_tags(
         seed: Chooses the hidden tags and the wrong ones.
         ignore: Values of the truth that mark a label to leave out, such as -1.
         graded: Whether the truth's numbers are grades, so that any above 0 is true.
-        **reading: Options that say how to read the files, such as `id_field`.
+        **reading: Options that say how to read the files, such as `fields` and `layout`.
 
     Returns:
         A named pair, `observed` and `hidden`. Each is a dict from image id to a list of tags.

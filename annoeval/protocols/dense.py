@@ -74,7 +74,7 @@ def score_dense(
         sizes: A table with each image's `image_id`, `width` and `height`. `frame` needs it if the
             truth has no sizes.
         markers: Whether to "strip" or "keep" a decoder's markers, such as `</s>`.
-        **reading: Options that say how to read the files, such as `id_field`.
+        **reading: Options that say how to read the files, such as `fields` and `layout`.
 
     Returns:
         A `Result` with "mAP" and "detection-mAP", which ignores the captions. Its `details` hold

@@ -65,7 +65,7 @@ def split_posts(
         by: Hold out "random" posts, or the latest by "time". That needs a column named
             `timestamp`, `time` or `date`.
         seed: Chooses the random posts, and decides among equal times.
-        **reading: Options that say how to read the files, such as `id_field`.
+        **reading: Options that say how to read the files, such as `fields` and `layout`.
 
     Returns:
         A named pair, `train` and `test`. Each is a list of dicts with `user`, `image_id` and
@@ -135,7 +135,7 @@ def score_personal(
         test: The true posts, such as the test set from `split_posts`.
         missing: What to do with a test post that is not in the predictions: raise an "error",
             take its list as "empty", or "skip" it.
-        **reading: Options that say how to read the files, such as `id_field`.
+        **reading: Options that say how to read the files, such as `fields` and `layout`.
 
     Returns:
         A `Result` with F1@1 to F1@10, named as `F1(of=means)@K`. Either name looks a score up.

@@ -155,14 +155,14 @@ def compare(
 
 @reports_inputs
 def compare(
-    systems: Any,
-    references: Any = None,
-    metrics: Any = None,
+    systems: Mapping[str, Predictions | TagSource] | Sequence[Predictions | TagSource] | FilePath,
+    references: References | None = None,
+    metrics: "Metrics | None" = None,
     *,
-    truth: Any = None,
+    truth: TagSource | None = None,
     names: Sequence[str] | None = None,
     by: str | None = None,
-    groups: Any = None,
+    groups: Source | None = None,
     slice_idf: SliceIdf = "whole",
     scores: OutsideSources | None = None,
     lower_is_better: Collection[str] = (),

@@ -24,6 +24,7 @@ from annoeval.tags.entries import Entries
 from annoeval.tags.prepare import choices_of, read_options
 from annoeval.tags.protocols import Names
 from annoeval.tags.scorer import checked_names
+from annoeval.tags.unnamed import rows_option
 
 _DEEPEST_CURVE = 20
 _SHOWN_TAGS = 10
@@ -113,7 +114,7 @@ def score_systems(
     if ids is None and len({tuple(id_keys(r.ids)) for r in read if not r.positional}) > 1:
         raise InputError(
             f"{true.source} has no image ids, and the systems name different images for its "
-            f"rows. Name the rows with {option_name('images')}"
+            f"rows. Name the rows with {rows_option()}"
         )
     results = [result_of(each, wanted) for each in found]
     names = [set(result.scores) for result in results]

@@ -20,6 +20,7 @@ from annoeval.tags.evaluation import Evaluation
 from annoeval.tags.protocols import find_protocol
 from annoeval.tags.task import Task
 from annoeval.tags.thresholds import read_thresholds
+from annoeval.tags.unnamed import rows_option
 
 
 def evaluate(
@@ -108,5 +109,5 @@ def _check_order(predicted: Ids, truth: Tags) -> None:
     if set(keys) == set(range(len(keys))) and keys != sorted(keys):
         raise InputError(
             f"the ids in {truth.source} look like row numbers out of order, and "
-            f"{predicted.source} has none. List its rows' ids with {option_name('images')}"
+            f"{predicted.source} has none. List its rows' ids with {rows_option()}"
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from annoeval.errors import InputError, option, option_name, options, some
+from annoeval.errors import InputError, option, option_name, options, some, uses_flags
 from annoeval.io.matrix import named
 from annoeval.io.tag_columns import SCHEMAS, ambiguous_lists
 from annoeval.records import ImageId, TagMatrix, Tags, is_bare
@@ -22,7 +22,7 @@ def name_matrices(
     sides = [predicted, truth]
     if images is not None and not (predicted.positional or truth.positional):
         raise InputError(
-            f"{option_name('images')} names the rows of a matrix, but both sides have ids already"
+            f"{rows_option()} names the rows of a matrix, but both sides have ids already"
         )
     predicted, truth = (
         named(side, images if side.positional else None, tags if is_bare(side) else None)
@@ -89,3 +89,8 @@ def _numbered(unnamed: Tags, first_tag: int | None) -> Tags:
     """A matrix without names counts its columns from 0."""
     from_one = range(1, len(unnamed.vocabulary) + 1)
     return named(unnamed, None, from_one) if first_tag == 1 else unnamed
+
+
+def rows_option() -> str:
+    """The option that names a matrix's rows, for a message."""
+    return option_name("image-ids" if uses_flags() else "images")

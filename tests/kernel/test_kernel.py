@@ -151,7 +151,7 @@ def test_a_first_run_interprets_a_small_input_and_the_next_compiles(tmp_path, mo
     def run():
         words = "captions", *files, "--json", "--metrics", "ROUGE-L"
         printed = subprocess.check_output([sys.executable, "-m", "annoeval", *words])
-        return json.loads(printed), bool(list(private_folder().glob("_lcs-*")))
+        return json.loads(printed), bool(list(private_folder().glob("_score-*")))
 
     (first, compiled_first), (second, compiled_second) = run(), run()
     assert first == second

@@ -68,7 +68,7 @@ def predict_baseline(
         seed: Seeds "low-rank" and "pitf".
         ignore: Values of the known tags that mark a label to leave out, such as -1.
         graded: Whether the known tags' numbers are grades, so that any above 0 is true.
-        **reading: Options that say how to read the files, such as `id_field`.
+        **reading: Options that say how to read the files, such as `fields` and `layout`.
 
     Returns:
         Predictions that the task's scorer takes: a matrix of scores with its ids and tags, a
