@@ -61,50 +61,53 @@ def _brief(names: Sequence[str]) -> str:
 
 
 Listener = Callable[[Reading], object]
-_listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+Log = tuple[list[Reading], Listener | None]  # What a command or function has read, and who is told.
+_logs: ContextVar[tuple[Log, ...]] = ContextVar("logs", default=())
 
 
 def announce(reading: Reading | None) -> None:
     """Tell whoever listens. Records that were made in memory have no reading."""
     if reading is not None:
-        for listener in _listeners.get():
-            listener(reading)
+        for heard, listener in _logs.get():
+            heard.append(reading)
+            if listener:
+                listener(reading)
 
 
 @contextmanager
-def _heard_by(listeners: tuple[Listener, ...]) -> Iterator[None]:
-    token = _listeners.set(listeners)
+def _logging(*logs: Log) -> Iterator[None]:
+    token = _logs.set(logs)
     try:
         yield
     finally:
-        _listeners.reset(token)
+        _logs.reset(token)
+
+
+def unheard() -> AbstractContextManager[None]:
+    return _logging()
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    """Readings reach `listener` at once, so that they also stand above a later error.
-
-    Only at the end is it known whether some input had each field that the user named.
-    """
+def listening(listener: Listener | None = None) -> Iterator[list[Reading]]:
+    """Readings reach `listener` at once, so that they also stand above a later error."""
     heard: list[Reading] = []
-    with _heard_by((*_listeners.get(), listener, heard.append)):
-        yield
-    for error in filter(None, sought_in(heard).values()):
-        raise error
+    with _logging(*_logs.get(), (heard, listener)):
+        yield heard
+        check_named_fields()
+
+
+def check_named_fields() -> None:
+    """Once all inputs are read, refuse a field that the user named and that none of them has."""
+    for heard, _ in _logs.get()[-1:]:
+        for error in filter(None, sought_in(heard).values()):
+            raise error
 
 
 def sought_in(readings: Iterable[Reading]) -> dict[str, Exception | None]:
     """The `sought` of several inputs together. An error is that of the one with most fields."""
-    sought: dict[str, Exception | None] = {}
-    for reading in sorted(readings, key=lambda each: len(each.fields) + len(each.unused)):
-        for name, error in reading.sought.items():
-            was_found = name in sought and sought[name] is None
-            sought[name] = None if was_found else error
-    return sought
-
-
-def unheard() -> AbstractContextManager[None]:
-    return _heard_by(())
+    by_size = sorted(readings, key=lambda each: len(each.fields) + len(each.unused))
+    sought = [pair for reading in by_size for pair in reading.sought.items()]
+    return dict(sought) | {name: None for name, error in sought if error is None}
 
 
 def reports_inputs(function: Callable[Arguments, Report]) -> Callable[Arguments, Report]:
@@ -112,14 +115,9 @@ def reports_inputs(function: Callable[Arguments, Report]) -> Callable[Arguments,
 
     @wraps(function)
     def reporting(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Report:
-        heard: list[Reading] = []
-        with listening(heard.append):
+        with listening() as heard:
             report = function(*arguments, **keywords)
-        return replace(report, readings=distinct(heard))
+        readings = (reading._replace(sought={}) for reading in heard)
+        return replace(report, readings=tuple({repr(each): each for each in readings}.values()))
 
     return reporting
-
-
-def distinct(readings: Iterable[Reading]) -> tuple[Reading, ...]:
-    reported = (reading._replace(sought={}) for reading in readings)
-    return tuple({repr(reading): reading for reading in reported}.values())

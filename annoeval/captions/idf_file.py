@@ -13,8 +13,8 @@ from annoeval.captions.frequencies import Frequencies
 from annoeval.captions.ngrams import WORD_MASK
 from annoeval.errors import InputError
 from annoeval.io.files import is_path, read_bytes
+from annoeval.io.write import output_file
 from annoeval.sources import FilePath
-from annoeval.store.files import whole_file
 from annoeval.store.processes import python_running
 
 FORMAT_VERSION = 1
@@ -58,7 +58,7 @@ def save_idf(idf: Frequencies, path: FilePath) -> None:
         ...     path.exists()
         True
     """
-    with whole_file(Path(path)) as staged:
+    with output_file(Path(path)) as staged:
         staged.write_bytes(encode(idf))
 
 

@@ -97,13 +97,12 @@ def _training_split(args: argparse.Namespace, test: Any) -> Any:
 def _write_tags(made: Any, path: Path) -> None:
     import numpy as np
 
-    from annoeval.io.write import write_table
-    from annoeval.store.files import whole_file
+    from annoeval.io.write import output_file, write_table
 
     ids: dict[str, Any] = {} if made.positional else {"image_id": made.ids}
     if path.suffix.lower() == ".npz":
         names = ids | ({} if isinstance(made.vocabulary, range) else {"tags": made.vocabulary})
-        with whole_file(path) as staged, staged.open("wb") as file:
+        with output_file(path) as staged, staged.open("wb") as file:
             np.savez(file, scores=made.values, **names)
         return
     best = np.argsort(-made.values, axis=1, kind="stable")[:, :_LISTED]

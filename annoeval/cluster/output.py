@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from annoeval.cluster.jobs import Jobs, Parts
-from annoeval.io.write import write_table
+from annoeval.io.write import output_file, write_table
 from annoeval.sources import FilePath
-from annoeval.store.files import whole_file
 
 Columns: TypeAlias = dict[str, Any]  # "image_id", and then the scores.
 
@@ -15,7 +14,7 @@ Columns: TypeAlias = dict[str, Any]  # "image_id", and then the scores.
 def write_parts(jobs: Jobs, scored: Parts, path: FilePath) -> None:
     suffix = Path(path).suffix.lower()
     files = jobs.each(jobs.map(_formatted, scored, suffix=suffix), "writing")
-    with whole_file(Path(path)) as staged, staged.open("wb") as out:
+    with output_file(Path(path)) as staged, staged.open("wb") as out:
         if suffix == ".parquet":
             import pyarrow as pa
             import pyarrow.parquet as pq

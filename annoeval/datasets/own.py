@@ -14,9 +14,8 @@ from annoeval.datasets.own_rows import Rows
 from annoeval.datasets.seeded import Shares, assign, stratify
 from annoeval.errors import InputError, some
 from annoeval.io.choices import DEFAULTS, Choices
-from annoeval.io.write import check_output
+from annoeval.io.write import check_output, output_file
 from annoeval.records import ImageId, id_key
-from annoeval.store.files import whole_file
 
 _CAPTION_NUMBER = re.compile(r"(#\w+)?#\d+$")
 _MOST_PATHS_PER_NAME = 4  # on average. Past this, it is the folders that tell images apart.
@@ -55,7 +54,7 @@ def split_file(
             target = Path(folder, name + rows.ending)
             check_output(target, [path], [rows.ending])
             chosen = {image for image, key in key_by_image.items() if parts[key] == name}
-            staged = staging.enter_context(whole_file(target))
+            staged = staging.enter_context(output_file(target))
             rows.write(chosen, staged)
             if target.exists() and not filecmp.cmp(target, staged, shallow=False):
                 raise InputError(f"{target} exists and differs; delete it, or choose another --to")

@@ -29,10 +29,12 @@ def read_tags(
     transpose: bool = False,
     choices: Choices = DEFAULTS,
     name: str | None = None,
+    units: tuple[str, str] = ("images", "tags"),
 ) -> Tags:
     """`role` is "prediction" or "truth". `transpose` is for a matrix whose rows are tags.
 
-    `name` is what messages call an object in memory, if not by its role.
+    `name` is what messages call an object in memory, if not by its role. `units` are
+    what its rows and columns are counted as.
     """
     if hasattr(source, "as_tags"):
         source = source.as_tags()
@@ -42,10 +44,10 @@ def read_tags(
     reader = Reader(SCHEMAS[role]._replace(source=name or SCHEMAS[role].source), choices)
     name = reader.name(source)
     if arrays := list(_arrays(source, name, role, transpose)):
-        return finished(arrays, name)
+        return finished(arrays, name, *units)
     with paused_gc():
         parts = [part_of(table, reader.schema, choices) for table in reader.tables(source)]
-        record = finished(parts, name)
+        record = finished(parts, name, *units)
     if not transpose:
         return record
     if not isinstance(record, TagMatrix) or not record.positional or not is_bare(record):
@@ -107,7 +109,9 @@ def as_read(matrix: Tags, name: str) -> Tags:
     return replace(matrix, reading=Reading(name, "matrix", fields))
 
 
-def finished(parts: Sequence[Any], source: str, unit: str = "images") -> Tags:
+def finished(
+    parts: Sequence[Any], source: str, rows: str = "images", columns: str = "tags"
+) -> Tags:
     """Shards as one record."""
     record: Tags
     if len(set(map(type, parts))) > 1:
@@ -117,14 +121,16 @@ def finished(parts: Sequence[Any], source: str, unit: str = "images") -> Tags:
     elif isinstance(parts[0], TagLists):  # Sparse matrices.
         record = gather.concatenated(parts, source)
     else:
-        rows = gather.concatenated(parts, source)
+        whole = gather.concatenated(parts, source)
         adds = all(part.adds for part in parts)
-        record = tag_lists.numbered(gather.by_image(rows, adds=adds) if len(parts) > 1 else rows)
+        record = tag_lists.numbered(gather.by_image(whole, adds=adds) if len(parts) > 1 else whole)
     first = record.ids[0] if len(record) else None
     if isinstance(first, str) and "/" in first and not is_file_name(first):
         # RAM's truth has `test/0a1b` where its predictions have `test/0a1b.jpg`.
         record = replace(record, aliases=[*record.aliases, [f"{i}.jpg" for i in record.ids]])
-    return gather.announced(replace(record, source=source), unit, tags=len(record.vocabulary))
+    return gather.announced(
+        replace(record, source=source), rows, **{columns: len(record.vocabulary)}
+    )
 
 
 def read_names(source: Any, what: str, distinct: bool = True) -> list[Any]:

@@ -5,12 +5,14 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from annoeval.errors import InputError, require
 from annoeval.io.cells import listed
 from annoeval.io.files import files_in, is_path
+from annoeval.reading import check_named_fields
 from annoeval.store.files import whole_file
 
 EXTENSIONS = (".csv", ".tsv", ".jsonl", ".json", ".parquet")
@@ -42,13 +44,19 @@ def _files(inputs: Iterable[Any]) -> Iterable[Path]:
             yield from files_in("/dev/stdin" if os.fspath(source) == "-" else source)[0]
 
 
+def output_file(path: str | Path) -> AbstractContextManager[Path]:
+    """`whole_file` for a run's output, which must not appear if the run is yet to be refused."""
+    check_named_fields()
+    return whole_file(path)
+
+
 def write_table(columns: Mapping[str, Sequence[Any]], path: Any) -> None:
     """The file appears whole or not at all. NaN is written as an empty cell, or null."""
     check_output(path)
     extension = Path(path).suffix.lower()
     cells = {name: [_plain(cell) for cell in listed(column)] for name, column in columns.items()}
     rows = zip(*cells.values(), strict=True)
-    with whole_file(path) as staged:
+    with output_file(path) as staged:
         if extension == ".parquet":
             _write_parquet(cells, staged)
             return

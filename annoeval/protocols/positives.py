@@ -43,8 +43,9 @@ def read_positives(
     source: Source, way: str, queries: Sequence[ImageId], candidates: Sequence[ImageId]
 ) -> Positives:
     """`queries` and `candidates` are the ids along the matrix's sides, for the direction `way`."""
-    record = read_tags(source, "truth", choices=Choices(lists_ids=True), name=f"{way} positives")
     asking, answering = ("image", "caption") if way == "i2t" else ("caption", "image")
+    name, units = f"{way} positives", (f"{asking}s", f"{answering}s")
+    record = read_tags(source, "truth", choices=Choices(lists_ids=True), name=name, units=units)
     rows, columns = _places(queries, asking), _places(candidates, answering)
     listed = {
         query: set(id_keys(list(answers)))

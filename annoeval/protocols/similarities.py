@@ -54,8 +54,8 @@ def as_index(positions: np.ndarray) -> Index:
 
 
 def read_embeddings(images: MatrixSource, captions: MatrixSource, cosine: bool) -> Similarities:
-    rows = read_numbers(images, "image embeddings")
-    columns = read_numbers(captions, "caption embeddings")
+    rows = read_numbers(images, "image embeddings", ("images", "dimensions"))
+    columns = read_numbers(captions, "caption embeddings", ("captions", "dimensions"))
     if len(rows.vocabulary) != len(columns.vocabulary):
         raise InputError(
             f"{rows.source} has {len(rows.vocabulary):,} columns and {columns.source} has "
@@ -66,11 +66,11 @@ def read_embeddings(images: MatrixSource, captions: MatrixSource, cosine: bool) 
 
 
 def read_matrices(first: MatrixSource, t2i: MatrixSource | None, transpose: bool) -> Similarities:
-    rows = read_numbers(first, "similarities", transpose)
+    rows = read_numbers(first, "similarities", ("images", "captions"), transpose)
     if t2i is None:
         _check_serves_both(rows)
         return Similarities("given", rows, rows.vocabulary)
-    other = _like(read_numbers(t2i, "t2i"), rows)
+    other = _like(read_numbers(t2i, "t2i", ("rows", "columns")), rows)
     return Similarities("per-direction", rows, rows.vocabulary, t2i=other)
 
 

@@ -11,8 +11,10 @@ from annoeval.records import TagMatrix, is_bare
 from annoeval.sources import MatrixSource
 
 
-def read_numbers(source: MatrixSource, name: str, transpose: bool = False) -> TagMatrix:
-    record = read_tags(source, "prediction", transpose, name=name)
+def read_numbers(
+    source: MatrixSource, name: str, units: tuple[str, str], transpose: bool = False
+) -> TagMatrix:
+    record = read_tags(source, "prediction", transpose, name=name, units=units)
     if isinstance(record, TagMatrix):
         if all(re.fullmatch(r"-?\d*\.\d+(e[-+]?\d+)?", str(x)) for x in record.vocabulary[:3]):
             raise InputError(

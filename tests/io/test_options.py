@@ -168,3 +168,29 @@ def test_a_check_file_takes_the_options(cli, tmp_path):
     keys += 'layout = "lines"\nreference_layout = "lines"\nseparator = "&&"\nmarkers = "strip"\n'
     (tmp_path / "c.toml").write_text(f"[[case]]\n{keys}")
     assert cli("check", tmp_path / "c.toml").status == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "idf -r r.csv --to out/idf.json --reference-field caption --skip-field nope",
+        "captions p.csv -r r.csv --metrics ROUGE-L --per-image out/a.csv --skip-field nope",
+        "data split r.csv --to out --parts a=50,b=50 --skip-field nope",
+        "completion split --truth t.csv --hide 0.5 --to out --skip-field nope",
+        "baseline popular --train t.csv --test t.csv --to out/a.npz --skip-field nope",
+        "baseline popular --train t.csv --test t.csv --to out/a.csv --skip-field nope",
+    ],
+)
+def test_a_misspelt_field_is_refused_before_any_output(cli, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "p.csv").write_text("id,caption\n1,a dog\n2,a cat\n")
+    (tmp_path / "r.csv").write_text("id,caption\n1,a dog runs\n2,a cat sits\n")
+    (tmp_path / "t.csv").write_text("id,tags\n1,cat|sky\n2,dog|sky\n")
+    run = cli(*command.split())
+    assert "no input has the field of `--skip-field nope`" in run.err
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_the_columns_of_similarities_are_counted_as_captions(cli, tmp_path):
+    (tmp_path / "s.csv").write_text("0.9,0.2,0.3,0.1\n0.5,0.6,0.4,0.2\n")
+    assert "2 images, 4 captions" in cli("retrieval", tmp_path / "s.csv").err

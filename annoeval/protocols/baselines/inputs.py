@@ -104,7 +104,7 @@ def _features(
                 f"give a row of features for each image with {option_name(f'{side}-features')}"
             )
         given = {"features": split.features, "image_ids": split.ids}
-    matrix = read_numbers(given, f"{side} features")
+    matrix = read_numbers(given, f"{side} features", ("images", "dimensions"))
     try:
         rows = match_ids(matrix, images, "skip").positions
     except InputError as error:
