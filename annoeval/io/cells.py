@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import filterfalse, islice
 from math import isnan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,13 @@ _SAMPLE = 100
 _BLOCK = 1000
 
 NUMBERS = frozenset({"flag", "whole", "real"})
+
+
+class Scored(NamedTuple):
+    """A cell of tags that a layout has taken apart already."""
+
+    tags: Sequence[Any]
+    scores: Sequence[Any]
 
 
 def shown(cell: object) -> str:

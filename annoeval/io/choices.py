@@ -17,6 +17,11 @@ def as_typed(separator: str) -> str:
     return separator.replace("\n", "\\n").replace("\t", "\\t")
 
 
+def unclear(where: str, seen: str, *ways: str) -> InputError:
+    """Stop at what was `seen`. Each way is an option that settles it, and when it is right."""
+    return InputError(f"{where}: {seen}. Pass {', or '.join(filter(None, ways))}")
+
+
 @dataclass(frozen=True)
 class Choices:
     """The reading options, and what follows for reading from the other options."""

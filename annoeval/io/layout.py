@@ -1,17 +1,15 @@
 """A layout is one way to lay annotations out in a file, and reads that as a table."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from annoeval.io.cells import has_repeats
 from annoeval.io.table import Table, plain_name
 from annoeval.io.text import Header, Text, is_filled
-from annoeval.records import is_file_name
 
 Content = TypeVar("Content")
 
@@ -19,30 +17,18 @@ Content = TypeVar("Content")
 class Folder(tuple[Path, ...]):
     """The files of a folder or a pattern. Unless a layout takes them together, they are shards."""
 
-    def without_images(self) -> list[Path]:
-        return [file for file in self if not is_file_name(file.name)]
-
-    def image_ids(self) -> list[str]:
-        """For files named after their images. A folder tells those of one name apart."""
-        files = self.without_images()
-        nested = has_repeats([file.stem for file in files])
-        return [f"{file.parent.name}/{file.stem}" if nested else file.stem for file in files]
-
 
 class Document(Generic[Content]):
     """One input: a `Text`, a `Table`, a `Folder`, or a dict or list from JSON or from Python."""
 
     def __init__(
-        self,
-        source: str,
-        content: Content,
-        task: str,
-        known: frozenset[str],
-        layout_option: str = "layout",
+        self, source: str, content: Content, task: str, known: frozenset[str], option: str | None
     ) -> None:
         self.source, self.content, self.task = source, content, task
         self.known = known  # The plain names of the task's fields, and the user's.
-        self.layout_option = layout_option  # The option that names this input's layout.
+        self.layout_option = option  # The option that names this input's layout.
+        # If the user named a field by its number, there is no header.
+        self.numbers_columns = not known.isdisjoint("123456789")
 
     @cached_property
     def header(self) -> Header | None:
@@ -50,13 +36,11 @@ class Document(Generic[Content]):
         names = {name for name in self.known if not name.isdecimal()}
         return self.content.known_header(names) if isinstance(self.content, Text) else None
 
-    @property
-    def numbers_columns(self) -> bool:
-        """The user named a field by its number, so there is no header."""
-        return not self.known.isdisjoint("123456789")
-
     def knows(self, name: object) -> bool:
         return isinstance(name, str) and plain_name(name) in self.known
+
+    def table_of(self, records: Sequence[Any]) -> Table:
+        return Table.of_records(records, self.source)
 
 
 class Layout(NamedTuple):
@@ -71,19 +55,24 @@ class Layout(NamedTuple):
     resembles: Callable[[Document[Any]], object] | None = None
 
 
-def unchanged(document: Document[Table]) -> Table:
-    return document.content
+def for_task(task: str, layouts: Iterable[Layout]) -> list[Layout]:
+    return [layout._replace(tasks=[task]) for layout in layouts]
 
 
 def with_fields(table: Table, **fields: str | None) -> Table:
     """Says which columns fill these roles, unless the user says otherwise."""
-    return replace(table, fields={role: name for role, name in fields.items() if name})
+    found = {role: name for role, name in fields.items() if name}
+    return replace(table, fields={**table.fields, **found})
 
 
 def is_records(value: object) -> bool:
     if isinstance(value, list | tuple):
         return bool(value) and isinstance(value[0], Mapping)
     return isinstance(value, Table)
+
+
+def columns_of(rows: Collection[Any], names: Iterable[str]) -> dict[str, list[Any]]:
+    return {name: list(map(itemgetter(at), rows)) for at, name in enumerate(names)}
 
 
 def each_line(text: Text, grammar: str, expected: str, titled: bool = False) -> dict[int, Any]:
@@ -100,5 +89,10 @@ def each_line(text: Text, grammar: str, expected: str, titled: bool = False) -> 
 
 def line_table(text: Text, rows: Mapping[int, Any], *names: str, **how: Any) -> Table:
     """Lines' cells as columns with these names."""
-    columns = {name: list(map(itemgetter(at), rows.values())) for at, name in enumerate(names)}
+    columns = columns_of(rows.values(), names)
     return Table.of_columns(columns, text.source, list(rows), unit="line", typed=True, **how)
+
+
+def id_table(text: Text, rows: Mapping[int, Any], **how: Any) -> Table:
+    """Lines that each have an id and a value, as a bare table."""
+    return line_table(text, rows, "id", "value", header=False, **how)

@@ -23,7 +23,7 @@ from annoeval.io.layouts import layouts_of
 from annoeval.io.names import VALIDATION
 from annoeval.io.schema import RoleAbsent, Schema
 from annoeval.io.table import Table
-from annoeval.io.text import ExtraCells, Text
+from annoeval.io.text import Text
 
 PLUGINS = "annoeval.layouts"
 SHARDS = "shards"  # The layout of a folder whose files are each read by themselves.
@@ -107,38 +107,27 @@ class Reader:
         return self.document(source, content), pick
 
     def document(self, source: str, content: object) -> Document[Any]:
-        return Document(source, content, self.schema.task, self.known, self.option or "layout")
+        return Document(source, content, self.schema.task, self.known, self.option)
 
     def table(self, document: Document[Any]) -> Table:
         """Its layout's table, as any layout for such tables refines it."""
-        content, used = document.content, []
-        if _is_empty(content):
-            return Table.of_columns({}, document.source)
-        if not isinstance(content, Table):
-            layout = self._layout(document)
-            if layout is None:
+        source, used = document.source, []
+        if _is_empty(document.content):
+            return Table.of_columns({}, source)
+        if not isinstance(table := document.content, Table):
+            if (layout := self._layout(document)) is None:
                 raise self._unknown(document)
-            content = self._read(layout, document)
+            table = replace(layout.read(document), layout=layout.name)
             used.append(layout.name)
-        document = self.document(document.source, content)
-        if len(content) and (layout := self._layout(document)):
-            content = self._read(layout, document)
+        if len(table) and (layout := self._layout(rows := self.document(source, table))):
+            table = replace(layout.read(rows), layout=layout.name)
             used.append(layout.name)
-        if self.option and self.named and self.named not in (*used, SHARDS) and len(content):
-            given = option(self.option, self.named)
-            raise InputError(f"{document.source} does not have the layout of {given}")
-        parts = [content, content.images] if content.images else [content]
+        if self.named and self.named not in (*used, SHARDS) and len(table):
+            given = option(str(self.option), self.named)
+            raise InputError(f"{source} does not have the layout of {given}")
+        parts = [table, table.images] if table.images else [table]
         had = [name for name in self.choices.names() if any(part.named(name) for part in parts)]
-        return replace(content, had=frozenset(had)) if had else content
-
-    def _read(self, layout: Layout, document: Document[Any]) -> Table:
-        try:
-            return replace(layout.read(document), layout=layout.name)
-        except ExtraCells as error:
-            if not self.option or layout.name != "table":
-                raise
-            fix = option(self.option, "unquoted")
-            raise InputError(f"{error}, or if it is all in the last column, pass {fix}") from None
+        return replace(table, had=frozenset(had)) if had else table
 
     def _layout(self, document: Document[Any]) -> Layout | None:
         layouts = self._layouts(type(document.content))
@@ -220,7 +209,7 @@ def reusable(path: str) -> Any:
     """A source that can be read several times, which a pipe cannot."""
     if path != "-" and (not os.path.exists(path) or Path(path).is_file() or Path(path).is_dir()):  # noqa: PTH110
         return path
-    return Document(name_of(path, ""), load(path), "", frozenset())
+    return Document(name_of(path, ""), load(path), "", frozenset(), None)
 
 
 def _is_empty(content: object) -> bool:

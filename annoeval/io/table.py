@@ -195,6 +195,9 @@ class Table:
             block=None,
         )
 
+    def without(self, columns: Sequence[str]) -> "Table":
+        return replace(self, names=[name for name in self.names if name not in columns])
+
     def with_columns(self, columns: Mapping[str, list[Any]]) -> "Table":
         """A table with these columns added or replaced."""
 

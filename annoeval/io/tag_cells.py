@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from annoeval.errors import InputError, option, options, some
-from annoeval.io.cells import is_blank, joined_numbers, most
+from annoeval.io.cells import Scored, is_blank, joined_numbers, most
 from annoeval.io.choices import NO_SEPARATOR, as_typed
 
 Cell = tuple[Sequence[Any], Sequence[Any] | None]  # Tags, and perhaps their scores.
@@ -23,13 +23,6 @@ _SCORED_TAG = (
 # What `web 2.0` lacks: a mark before the number, a number below 1, or many decimals.
 _SURE_SCORE = r"[,:=(] ?-?\d*\.\d|(?<!\d)0?\.\d|\.\d{3}"
 _CHINESE = re.compile("[\u4e00-\u9fff]")
-
-
-class Scored(NamedTuple):
-    """A cell that a layout has taken apart already."""
-
-    tags: Sequence[Any]
-    scores: Sequence[Any]
 
 
 def separator_of(

@@ -177,8 +177,8 @@ def test_a_check_file_takes_the_options(cli, tmp_path):
         "captions p.csv -r r.csv --metrics ROUGE-L --per-image out/a.csv --skip-field nope",
         "data split r.csv --to out --parts a=50,b=50 --skip-field nope",
         "completion split --truth t.csv --hide 0.5 --to out --skip-field nope",
-        "baseline popular --train t.csv --test t.csv --to out/a.npz --skip-field nope",
-        "baseline popular --train t.csv --test t.csv --to out/a.csv --skip-field nope",
+        "baseline popular --task tags --train t.csv --test t.csv --to out/a.npz --skip-field nope",
+        "baseline popular --task tags --train t.csv --test t.csv --to out/a.csv --skip-field nope",
     ],
 )
 def test_a_misspelt_field_is_refused_before_any_output(cli, tmp_path, monkeypatch, command):
