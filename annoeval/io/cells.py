@@ -5,16 +5,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import filterfalse, islice
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from annoeval.errors import InputError, option, some
+from annoeval.io.choices import unclear
 from annoeval.io.printed import LIST_START, unprinted
 from annoeval.io.table import Table
 from annoeval.ragged import PackedTexts
 from annoeval.records import ImageId, is_file_name
 
+Held = TypeVar("Held")
 Where = Callable[[int], str]  # Names the place of a cell, for a message.
 
 _TICKS = ("x", "✓", "✔")
@@ -186,6 +188,26 @@ def as_id(cell: Any) -> ImageId | None:
     return int(cell) if isinstance(cell, int) and not isinstance(cell, bool) else None
 
 
+def as_ids(cells: Sequence[Any], where: Where, what: str) -> list[Any]:
+    """Cells that must each be an id, as a tag must too."""
+    if None in (found := list(map(as_id, cells))):
+        at = found.index(None)
+        expected = f"expected {what} (text or a whole number)"
+        raise InputError(f"{where(at)}: {expected}, found {shown(cells[at])}")
+    return found
+
+
+def unwrapped(table: Table, cells: Iterable[Any], unwrap: Callable[[Any], Held]) -> list[Held]:
+    """What each cell holds. `unwrap` raises LookupError with what it expected instead."""
+    found: list[Held] = []
+    try:
+        for cell in cells:
+            found.append(unwrap(cell))
+    except LookupError as error:
+        raise InputError(f"{table.where(len(found))}: expected {error.args[0]}") from None
+    return found
+
+
 def is_sure_id(word: str) -> bool:
     """A file name, or a code such as `video7010` or `000042`. A plain number may be a word."""
     return is_file_name(word) or bool(re.fullmatch(_CODE, word))
@@ -200,14 +222,9 @@ def ids_in(table: Table, name: str, required: bool = True) -> list[Any]:
     if types == {str} and all(ids := list(map(str.strip, cells))):
         return ids
     spellings: dict[str, ImageId] = {}
-    found = [None if i is None else spellings.setdefault(str(i), i) for i in map(as_id, cells)]
-    if required and None in found:
-        row = found.index(None)
-        raise InputError(
-            f"{table.where(row)}: expected an image id (a whole number or text) in {name!r}, "
-            f"found {shown(cells[row])}"
-        )
-    return found
+    what = f"an image id in {name!r}"
+    found = as_ids(cells, table.where, what) if required else map(as_id, cells)
+    return [None if each is None else spellings.setdefault(str(each), each) for each in found]
 
 
 def counts_rows(cells: Sequence[Any]) -> bool:
@@ -243,11 +260,9 @@ def _check_ticks(cells: Sequence[Any], where: Where) -> None:
     """An `x` is a tick, but beside another kind of tick it may well be a cross."""
     marks = {cell.strip().lower() for cell in cells if type(cell) is str}
     if "x" in marks and (others := sorted(marks.intersection(_TICKS) - {"x"})):
-        named, every = (option("grade-field", f"{name}={others[0]}") for name in ("FIELD", "*"))
-        raise InputError(
-            f"{where(0)}: its column has both 'x' and {others[0]!r}. Name the mark for yes, as in "
-            f"{named}, or for a column for each tag, {every}"
-        )
+        one, every = (option("grade-field", f"{name}={others[0]}") for name in ("FIELD", "*"))
+        seen = f"its column has both 'x' and {others[0]!r}, so name the mark for yes"
+        raise unclear(where(0), seen, one, f"{every} if each tag has a column")
 
 
 def is_number(word: str) -> bool:

@@ -61,9 +61,9 @@ class Choices:
         reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
         return cls.of(reading, **more)
 
-    def layout_for(self, option: str) -> str | None:
+    def layout_for(self, option: str | None) -> str | None:
         """The value of "layout", "reference-layout" or "truth-layout"."""
-        return getattr(self, option.replace("-", "_"), None)
+        return option and getattr(self, option.replace("-", "_"), None)
 
     def names(self, but: Collection[str] = ()) -> list[str]:
         """The column names that the user gave, `but` not for these roles."""

@@ -32,7 +32,7 @@ def row_ids(columns: Columns, /, separator: str | None = None, **more: Any) -> d
         "ids": _ids(table, keys[0]) if keys else range(len(table)),
         "aliases": [ids_in(table, key, required=False) for key in keys[1:]],
         "columns": {name: table[column] for name, column in columns.kept.items()},
-        "notes": (*table.notes, *columns.notes),
+        "notes": columns.notes,
         "positional": not keys,
         "coding": table.coding,
         "reading": columns.reading(separator),

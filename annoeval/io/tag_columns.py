@@ -1,22 +1,25 @@
-"""Which columns of a table hold its tags and their numbers, and whether it is a matrix."""
+"""Which columns of a table hold its tags and their numbers, unless an unused one casts doubt."""
 
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from annoeval.errors import InputError, option, options, some
 from annoeval.io import gather, names, tag_lists, tag_matrices
-from annoeval.io.cells import NUMBERS, is_list, listed, lists_in
+from annoeval.io.cells import NUMBERS, is_list, joined_numbers, listed, lists_in, two_words
 from annoeval.io.choices import Choices
 from annoeval.io.schema import Columns, Role, Schema
 from annoeval.io.table import Table
-from annoeval.io.tag_cells import as_rows, readings_of
-from annoeval.io.tag_lists import TagRows
-from annoeval.io.tag_rivals import MARKS, PAIRS, SINGLES, VECTORS, check_other_numbers, check_rivals
 from annoeval.records import TagMatrix
 
+# Kinds of cells.
+_NAMES = frozenset({"word", "text", "file"})
+_PAIRS = frozenset({"record", "list of record", "list of list"})
+_VECTORS = frozenset(f"list of {kind}" for kind in NUMBERS)
+
+_NEUTRAL = names.TAG + names.TAGS
 _SPARE = ("doc_id", "doc", "docno", "tag_id", "category_id", "label_id", "class_id")
+_MARKS = ("label", "present")  # Names for whether a row's tag is true.
+_IDS = (*names.IDS, "query")
 
 
 def _holds_tags(kinds: frozenset[str]) -> bool:
@@ -24,17 +27,11 @@ def _holds_tags(kinds: frozenset[str]) -> bool:
     return "real" not in kinds and kinds != {"flag"}
 
 
-def _holds_numbers(kinds: frozenset[str]) -> bool:
-    return bool(kinds & (NUMBERS | VECTORS | {"word", "text"}))  # Such as `2|1`.
-
-
-_NEUTRAL = names.TAG + names.TAGS
 PREDICTION = Role("prediction", names.PREDICTED_TAGS, _NEUTRAL, _SPARE, True, _holds_tags)
 TRUTH = Role("truth", names.TRUE_TAGS, _NEUTRAL, _SPARE, True, _holds_tags, adds=True)
 SCORE = Role("score", names.SCORES + names.PREDICTED, names.GRADES + names.VALUES, several=True)
 GRADE = Role("grade", names.GRADES + names.TRUE, names.SCORES + names.VALUES, several=True)
 RANK = Role("rank", names.RANKS, several=True)
-_IDS = (*names.IDS, "query")
 SCHEMAS = {
     "prediction": Schema(
         "tags", "predictions", "layout", (PREDICTION, SCORE, RANK), (TRUTH,), _IDS
@@ -45,116 +42,176 @@ SCHEMAS = {
 
 def part_of(
     table: Table, schema: Schema, choices: Choices, merge: bool = True
-) -> TagRows | TagMatrix:
+) -> tag_lists.TagRows | TagMatrix:
     """One shard's images or, unless `merge`, its rows."""
-    columns = Columns(table, schema, choices)
-    role = schema.roles[0].name
-    if _claim_tags(columns) is None:
-        return tag_matrices.wide_matrix(columns, role)
+    columns = _TagColumns(table, schema, choices)
+    if not columns.claim_tags():
+        return tag_matrices.WideTable(columns).matrix()
     columns.claim_ids(index_is_id=True)
-    in_records = _claim_in_records(columns)
-    cells = in_records or tag_lists.tag_cells(columns, role)
+    in_records = columns.claim_in_records()
+    fields = columns[columns.tag.name]
+    cells = in_records or tag_lists.cells_of(table, fields)
+    if not in_records and len(fields) == 1:
+        cells = tag_lists.parsed(cells)
     are_ids = choices.lists_ids and table.layout == "keyed"
     are_lists = in_records or are_ids or table.layout in ("tag-lists", "extreme")
-    values = None if are_lists else as_rows(cells)
-    readings = ["tag-lists"] if values is None else readings_of(values, not columns["id"])
-    if not in_records:
-        _claim_numbers(columns, values if readings == ["matrix"] else None)
+    values = None if are_lists else tag_matrices.as_rows(cells)
+    readings = tag_matrices.readings_of(values, positional=not columns["id"])
+    if not in_records and readings != ["matrix"]:
+        columns.claim_numbers()
     if table.layout == "matrix":
         readings = ["matrix"]
     if values is not None and "matrix" in readings and len(columns.roles.keys() - {"id"}) == 1:
-        check_rivals(columns, one_tag_a_row=False)
+        columns.check_rivals(one_tag_a_row=False)
         if len(readings) > 1 and columns["id"]:
             raise InputError(ambiguous_lists(table.source, schema))
         return replace(tag_matrices.matrix_of(columns, values), maybe_lists=len(readings) > 1)
-    separator = tag_lists.find_separator(columns, role, cells)
-    one_tag_a_row = separator is None and not columns.kinds(*columns[role]) - SINGLES
-    check_rivals(columns, one_tag_a_row and len(columns[role]) == 1)
-    rows = tag_lists.tag_rows(columns, role, cells, separator)
+    separator = tag_lists.find_separator(columns, cells)
+    are_single = len(fields) == 1 and columns.kinds(*fields) <= NUMBERS | _NAMES
+    columns.check_rivals(one_tag_a_row=are_single and separator is None)
+    rows = tag_lists.tag_rows(columns, cells, separator)
     return gather.by_image(rows, columns, adds=rows.adds) if merge else rows
 
 
 def ambiguous_lists(source: str, schema: Schema) -> str:
-    matrix, lists = (option(str(schema.layout_option), name) for name in ("matrix", "tag-lists"))
-    return (
-        f"{source}: these lists of whole numbers may be rows of a matrix, or each image's tags. "
-        f"Pass {matrix} or {lists}"
-    )
+    seen = "these lists of whole numbers may be rows of a matrix, or each image's tags"
+    return f"{source}: {seen}. Pass {options(str(schema.layout_option), ['matrix', 'tag-lists'])}"
 
 
-def _claim_tags(columns: Columns) -> list[str] | None:
-    """The columns whose cells name tags. None if each column is a tag instead."""
-    table, role = columns.table, columns.schema.roles[0]
-    is_numbered = not (table.header or table.is_bare) and role.name not in columns.fields
-    if table.layout == "wide" or is_numbered or tag_matrices.prefixed(table, role.name):
-        return None
-    found = columns.claim(role)
-    if not found and role is PREDICTION:  # Scores by tag, or a matrix's row, need no tags beside.
-        lists = Role(role.name, names.SCORES, fits=lambda kinds: bool(kinds & (VECTORS | PAIRS)))
-        found = columns.claim(lists)
-    if not found and len(columns.unknown()) <= 2:  # One label, which may only be 0 or 1.
-        lone = [name for name in columns.unknown() if name not in table.find_all(names.SCORES)]
-        if len(lone) == 1 and "real" not in columns.kinds(*lone):
-            found = columns.claim(role._replace(fits=None, several=False))
-    kinds = columns.kinds(*found)
-    if len(found) > 1 and kinds <= NUMBERS and table.layout != "tag-lists":
-        if role.name in columns.named:
+class _TagColumns(Columns):
+    def __init__(self, table: Table, schema: Schema, choices: Choices) -> None:
+        super().__init__(table, schema, choices)
+        self.tag, self.number = schema.roles[:2]  # PREDICTION and SCORE, or TRUTH and GRADE.
+
+    def claim_tags(self) -> bool:
+        """Whether there are columns whose cells name tags. If not, each column is a tag."""
+        table, role = self.table, self.tag
+        is_numbered = not (table.header or table.is_bare) and role.name not in self.fields
+        if table.layout == "wide" or is_numbered or tag_matrices.prefixed(self):
+            return False
+        found = self.claim(role)
+        if not found and role is PREDICTION:  # Scores by tag, or a matrix's row, need no tags.
+            found = self.claim(Role(role.name, names.SCORES, fits=(_VECTORS | _PAIRS).intersection))
+        if not found and len(self.unknown()) <= 2:  # One label, which may only be 0 or 1.
+            lone = [name for name in self.unknown() if name not in table.find_all(names.SCORES)]
+            if len(lone) == 1 and "real" not in self.kinds(*lone):
+                found = self.claim(role._replace(fits=None, several=False))
+        kinds = self.kinds(*found)
+        may_be_grades = len(found) > 1 and kinds <= NUMBERS and table.layout != "tag-lists"
+        if role.name in self.named:
+            return not may_be_grades and "real" not in kinds
+        if may_be_grades:
+            seen = f"{some(found, 3)} may hold grades, or tags' numbers"
+            raise self.unclear(seen, self.layout_option("wide", "tag-lists"))
+        return bool(found)
+
+    def claim_in_records(self) -> list[Any] | None:
+        """Each row's tags, if its cell is like `[{"label": "cat", "score": 0.9}]`.
+
+        Those records are a table with a row for each tag, whose fields fill roles as usual.
+        """
+        table, role = self.table, self.tag.name
+        outer, key = self[role][0], None
+        if outer not in table.names:
+            outer, _, key = outer.rpartition(".")
+        if len(self[role]) > 1 or not outer or "list of record" not in self.kinds(outer):
             return None
-        fix = f"{columns.layout_option('wide')} or {columns.layout_option('tag-lists')}"
-        raise table.error(f"{some(found, 3)} may hold grades, or tags' numbers", f"Pass {fix}")
-    if role.name in columns.named and "real" in kinds:
-        return None
-    return found or None
+        cells = [listed(cell) if is_list(cell) else cell for cell in lists_in(table, outer)]
+        records = [record for cell in cells if is_list(cell) for record in cell]
+        items = Table.of_records(records, f"{table.source}, {outer}")
+        if not (key := key or items.find(("name", *names.TAG))):
+            fix = options(f"{role}-field", [f"{outer}.{name}" for name in items.names])
+            raise items.error("no field is known to hold tags", f"Name it: {fix}")
+        fields = {own: name.removeprefix(f"{outer}.") for own, name in self.fields.items()}
+        inner = _TagColumns(items, self.schema, replace(self.choices, fields=fields))
+        inner.assign(role, [key])
+        inner.assign("id", items.find_all(_SPARE))
+        inner.claim_numbers()
+        inner._check_other_numbers(one_tag_a_row=True)
+        for own in inner.roles.keys() - {role, "id"}:
+            self.assign(own, [f"{outer}.{name}" for name in inner[own]])
+        self.named |= inner.named
+        self.found.update(filter(items.named, self.choices.names()))
+        return [[item.get(key) for item in cell] if is_list(cell) else cell for cell in cells]
 
+    def claim_numbers(self) -> None:
+        """The tags' scores, ranks or grades. A score for a whole row of tags is none of those."""
+        tags = self[self.tag.name]
+        if self.table.is_bare or self.kinds(*tags) & _PAIRS:
+            return
+        has_lists = len(tags) == 1 and any(kind.startswith("list") for kind in self.kinds(*tags))
+        fitting = _VECTORS if has_lists else _VECTORS | NUMBERS | {"word", "text"}  # As `2|1` is.
+        role = self.number._replace(fits=fitting.intersection)
+        if self.tag is PREDICTION:
+            if "rank" in self.fields or not self.claim(role, strict=False):
+                self.claim(RANK._replace(fits=role.fits))
+            return
+        if self.holds(PREDICTION):
+            role = role._replace(neutral=())  # The scores are the predictions'.
+        elif "score" in self.fields:
+            self.fields.setdefault("grade", self.fields["score"])
+        marks = Role("grade", _MARKS, fits=lambda kinds: kinds == {"flag"})
+        if "grade" in self.fields or not self.claim(marks):
+            self.claim(role, strict=False)
 
-def _claim_in_records(columns: Columns) -> list[Any] | None:
-    """Each row's tags, if its cell is like `[{"label": "cat", "score": 0.9}]`.
+    def check_rivals(self, one_tag_a_row: bool) -> None:
+        """Refuse an unused column that could hold the tags, or change what they mean."""
+        is_all_known = self.table.coding or self.table.layout in ("coco", "nih")
+        if self.free and not is_all_known:
+            self._check_other_tags()
+            self._check_other_numbers(one_tag_a_row)
 
-    Those records are a table with a row for each tag, whose fields fill roles as any table's do.
-    """
-    table, role = columns.table, columns.schema.roles[0]
-    outer, key = columns[role.name][0], None
-    if outer not in table.names:
-        outer, _, key = outer.rpartition(".")
-    if len(columns[role.name]) > 1 or not outer or "list of record" not in columns.kinds(outer):
-        return None
-    cells = [listed(cell) if is_list(cell) else cell for cell in lists_in(table, outer)]
-    records = [record for cell in cells if is_list(cell) for record in cell]
-    items = Table.of_records(records, f"{table.source}, {outer}")
-    if not (key := key or items.find(("name", *names.TAG))):
-        fix = options(f"{role.name}-field", [f"{outer}.{name}" for name in items.names])
-        raise items.error("no field is known to hold tags", f"Name it: {fix}")
-    fields = {own: name.removeprefix(f"{outer}.") for own, name in columns.fields.items()}
-    inner = Columns(items, columns.schema, replace(columns.choices, fields=fields))
-    inner.assign(role.name, [key])
-    inner.assign("id", items.find_all(_SPARE))
-    _claim_numbers(inner, None)
-    check_other_numbers(inner, one_tag_a_row=True)
-    for own in inner.roles.keys() - {role.name, "id"}:
-        columns.assign(own, [f"{outer}.{name}" for name in inner[own]])
-    columns.named |= inner.named
-    columns.found.update(name for name in columns.choices.names() if items.named(name))
-    return [[item.get(key) for item in cell] if is_list(cell) else cell for cell in cells]
+    def _check_other_tags(self) -> None:
+        own, others = self.kinds(*self[self.tag.name]), self.rivals(self.tag)
+        alike = _NAMES | _PAIRS | {"list of word", "list of text"}
+        if own <= NUMBERS:
+            alike |= {"whole"}
+        if own & _VECTORS:
+            alike |= _VECTORS
+        if self.tag.name not in self.named:  # Two words such as `ja` and `nein` may overrule a tag.
+            words = (n for n in self.unknown() if n not in others and self.kinds(n) <= _NAMES)
+            marks = (name for name in words if two_words(self.table[name]))
+            others += [name for name in marks if self.varies_in_an_image(self.table[name])]
+        if rivals := [name for name in others if self.kinds(name) & alike]:
+            more = map(self._as_numbers, rivals[:2])
+            raise self.rivalry(self.tag, self[self.tag.name], rivals, *more)
 
+    def _as_numbers(self, name: str) -> str:
+        """How to say that a column of text is about the tags, if it could be."""
+        if joined_numbers(str(self.table[name][0])):
+            return self._number_options(name)
+        words = two_words(self.table[name]) if self.kinds(name) <= NUMBERS | _NAMES else []
+        marks = options(f"{self.number.name}-field", [f"{name}={word}" for word in words])
+        return marks and f"{marks} if that word says that a tag applies"
 
-def _claim_numbers(columns: Columns, matrix: np.ndarray | None) -> None:
-    """The tags' scores, ranks or grades. A score for a whole row of tags is none of those."""
-    tags, role = columns.schema.roles[:2]
-    if columns.table.is_bare or matrix is not None:
-        return
-    kinds = columns.kinds(*columns[tags.name])
-    if kinds & PAIRS:
-        return
-    has_lists = any(kind.startswith("list") for kind in kinds) and len(columns[tags.name]) == 1
-    role = role._replace(fits=(lambda own: bool(own & VECTORS)) if has_lists else _holds_numbers)
-    if tags is TRUTH and columns.holds(PREDICTION):
-        role = role._replace(neutral=())  # The scores are the predictions'.
-    elif tags is TRUTH and "score" in columns.fields:
-        columns.fields.setdefault("grade", columns.fields["score"])
-    marks = Role(role.name, MARKS, fits=lambda own: own == {"flag"})
-    if tags is TRUTH and role.name not in columns.fields and columns.claim(marks):
-        return
-    by_rank = tags is PREDICTION and "rank" in columns.fields
-    found = [] if by_rank else columns.claim(role, strict=False)
-    if not found and tags is PREDICTION:
-        columns.claim(RANK._replace(fits=role.fits))
+    def _number_options(self, name: str) -> str:
+        fix = f"{option(f'{self.number.name}-field', name)} for the tags' {self.number.name}s"
+        ranks = f", or {option('rank-field', name)} if the lowest is the best"
+        return fix + ranks if self.tag is PREDICTION else fix
+
+    def _check_other_numbers(self, one_tag_a_row: bool) -> None:
+        tags, number, others = self[self.tag.name], self.number.name, self.unknown()
+        alike = NUMBERS if one_tag_a_row else _VECTORS
+        if one_tag_a_row:
+            harmless = (name for name in self.table.find_all(names.HARMLESS) if name not in others)
+            others += list(filter(self._marks_tags, harmless))
+        if self[number] or self["rank"] or self.kinds(*tags) & _PAIRS:  # A no may overrule them.
+            alike = frozenset() if number in self.named else alike & {"flag"}
+            others = [name for name in others if name not in self.table.find_all(_MARKS)]
+        rivals = [name for name in others if self.kinds(name) & alike]
+        if len(tags) > 1 and not self[number]:  # `w1` and `w2` beside `tag1`.
+            numbered = [n for n in others if n[-1].isdigit() and self.kinds(n) <= NUMBERS]
+            rivals = [",".join(numbered)] if numbered else rivals
+        if rivals:
+            ways = [self._number_options(rivals[0]), f"else {self.choices.skip_option(rivals)}"]
+            if self.kinds(*tags) <= NUMBERS:
+                ways.insert(1, f"{self.layout_option('wide')} if each is a tag")
+            raise self.unclear(f"{some(rivals)} could hold the {number}s of {some(tags, 1)}", *ways)
+
+    def _marks_tags(self, name: str) -> bool:
+        """Yes and no under a harmless name. `is_valid` is harmless while it is about the image."""
+        if name not in self.free or self.kinds(name) != {"flag"}:
+            return False
+        if name in self.table.find_all(names.MEASURES):
+            return self.varies_in_an_image(self.table[name])
+        return len(set(map(str, self.table[name]))) > 1

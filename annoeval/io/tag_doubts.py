@@ -7,7 +7,7 @@ import numpy as np
 
 from annoeval.errors import InputError, option, some
 from annoeval.io.choices import Choices
-from annoeval.io.tag_cells import unsplit, weak_marks
+from annoeval.io.tag_lists import unsplit, weak_marks
 from annoeval.io.tag_matrices import holds_counts
 from annoeval.records import TagLists, TagMatrix, Tags, is_bare
 

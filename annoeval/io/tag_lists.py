@@ -1,21 +1,46 @@
-"""Tables that name their tags in cells: a row for each tag, or a list for each image."""
+"""Tables that name their tags in cells: one, several that a mark joins, or a list with scores."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 from typing import Any, ClassVar
 
 import numpy as np
 
-from annoeval.errors import InputError, option, some
+from annoeval.errors import InputError, option, options, some
 from annoeval.io import gather, names
-from annoeval.io.cells import as_id, has_ticks, is_blank, is_empty, is_list, lists_in, numbers
+from annoeval.io.cells import (
+    Scored,
+    as_ids,
+    has_ticks,
+    is_blank,
+    is_empty,
+    is_list,
+    lists_in,
+    most,
+    numbers,
+    unwrapped,
+)
+from annoeval.io.choices import NO_SEPARATOR, as_typed, unclear
 from annoeval.io.schema import Columns
 from annoeval.io.table import Table
-from annoeval.io.tag_cells import Cell, parsed, separator_of, unwrap
 from annoeval.notes import Note
 from annoeval.ragged import offsets_from, offsets_of, row_numbers
 from annoeval.records import Annotations, TagLists
+
+Cell = tuple[Sequence[Any], Sequence[Any] | None]  # Tags, and perhaps their scores.
+_MARKS = "|;,\t\n"
+_WEAK_MARKS = "/+\xa0 "  # Tags have these inside them too.
+# A tag, which is no fraction, and its score: `cat:0.9|`, `cat (0.9), ` or `12 0.9 `.
+_SCORED_TAG = (
+    r"\s*(?!-?\d*\.\d)([^|;,:=(]{1,100}?) ?[,:=( ] ?(-?\d*\.\d+(?:e-?\d+)?|[01])\)?"
+    r"(?: ?[|;,]| |$)"
+)
+# What `web 2.0` lacks: a mark before the number, a number below 1, or many decimals.
+_SURE_SCORE = r"[,:=(] ?-?\d*\.\d|(?<!\d)0?\.\d|\.\d{3}"
+_CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -31,113 +56,214 @@ class TagRows(Annotations):
     vocabulary: Sequence[Any] = ()
 
 
-def tag_cells(columns: Columns, role: str) -> list[Any]:
+def cells_of(table: Table, fields: list[str]) -> list[Any]:
     """Each row's cell. Columns such as `tag1` and `tag2` give a list."""
-    cells = [lists_in(columns.table, name) for name in columns[role]]
-    if len(cells) == 1:
-        return parsed(cells[0]) if role in ("prediction", "truth") else cells[0]
-    return [[cell for cell in row if not is_blank(cell)] for row in zip(*cells, strict=True)]
+    if len(fields) == 1:
+        return lists_in(table, fields[0])
+    rows = zip(*(lists_in(table, name) for name in fields), strict=True)
+    return [[cell for cell in row if not is_blank(cell)] for row in rows]
 
 
-def find_separator(columns: Columns, role: str, cells: list[Any]) -> str | None:
-    table = columns.table
+def find_separator(columns: Columns, cells: list[Any]) -> str | None:
+    """The mark that joins the tags in these cells."""
+    table, given = columns.table, columns.choices.separator or columns.table.separator
     try:
         distinct: Iterable[Any] = set(cells)
     except TypeError:  # Some are lists.
         distinct = cells
     texts = {cell.strip() for cell in distinct if type(cell) is str}
-    if table.separator and not columns.choices.separator:
-        return separator_of(texts, table.separator, table.source, False, lambda: True)
-
-    def is_repeated() -> bool:
-        ids = list(map(str, table[columns["id"][0]])) if columns["id"] else []
-        return len(set(ids)) < len(set(zip(ids, map(str, cells), strict=False)))
-
+    whole = "".join(texts)
+    marks = [mark for mark in _MARKS if mark in whole]
+    if given == NO_SEPARATOR:
+        return None
+    if given and given != " " and given in whole:
+        return given
+    if not marks and " " in whole and (given == " " or re.fullmatch(r"[\d\s]*", whole)):
+        return " "
+    if not any(mark in whole for mark in _MARKS + _WEAK_MARKS):
+        return None
+    # Nothing else joins tags if the layout has its own mark, or if an image has a row for each.
+    is_layouts = given and not columns.choices.separator
+    if "|" not in marks and (is_layouts or columns.varies_in_an_image(cells)):
+        return None
+    plural = columns[columns.schema.roles[0].name][0] not in table.find_all(names.TAG)
     if table.is_bare:  # With no name to go by, a mark joins tags and a space need not.
-        plural = any(mark in text for text in texts for mark in ";,")
+        plural = ";" in marks or "," in marks
+    if marks == ["|"] or (len(marks) == 1 and plural):
+        return marks[0]
+    if not marks and not given:
+        marks = weak_marks(texts, texts)
+    if not marks and not given and plural and " " in whole:
+        marks = [mark for mark in _WEAK_MARKS if mark in whole]
+    if marks:
+        raise unsplit(table.source, texts, marks)
+    return None
+
+
+def weak_marks(texts: Set[str], all_tags: Set[str]) -> list[str]:
+    """`traffic light` is one tag, but `clear road` may be two if its words occur elsewhere."""
+    for mark in _WEAK_MARKS:
+        divided = (_parts(text, mark) for text in texts if mark in text)
+        joined = [parts for parts in divided if len(parts) > 1]
+        if not joined or (mark == " " and _are_two_word_names(all_tags)):
+            continue
+        counts = Counter(part for tag in all_tags for part in _parts(tag, mark))
+        if most(all(counts[part] > 1 for part in parts) for parts in joined):
+            return [mark]
+    return []
+
+
+def _parts(text: str, mark: str) -> set[str]:
+    """`c++` has only one."""
+    return {part.strip() for part in text.split(mark)} - {""}
+
+
+def _are_two_word_names(tags: Set[str]) -> bool:
+    """In `red car` and `blue van`, each word keeps its place and is never a tag by itself."""
+    phrases = [words for tag in tags if len(words := tag.split()) > 1]
+    if any(len(words) > 2 for words in phrases):
+        return False
+    firsts, lasts = {words[0] for words in phrases}, {words[1] for words in phrases}
+    return firsts.isdisjoint(lasts) and (firsts | lasts).isdisjoint(tags)
+
+
+def unsplit(source: str, texts: Set[str], marks: list[str]) -> InputError:
+    example = max(sorted(text for text in texts if marks[-1] in text), key=len)
+    # Unlike `none`, a bar lets the other file's cells be split.
+    whole = option("separator", NO_SEPARATOR if marks[0] in _MARKS else "|")
+    ways = options("separator", map(as_typed, marks)), f"{whole} if this is one tag"
+    return unclear(source, f"cannot tell what separates the tags in {some([example])}", *ways)
+
+
+def parsed(cells: list[Any]) -> list[Any]:
+    """The column as lists, if every cell is `[cat, sky]` or every cell is `cat:0.9|sky:0.8`."""
+    first = next((cell for cell in cells if not is_blank(cell)), None)
+    if isinstance(first, list) and set(map(type, first)) == {str} and _scored("|".join(first)):
+        lines = ["|".join(map(str, cell)) if isinstance(cell, list) else cell for cell in cells]
+        scored = parsed(lines)  # As in a file that has `cat 0.9` on each line.
+        return cells if scored is lines else scored
+    if not isinstance(first, str):
+        return cells
+    parse: Callable[[str], list[Any] | None]
+    if "." in first and _scored(first) and any(re.search(_SURE_SCORE, str(c)) for c in cells):
+        parse = _scored
+    elif _bracketed(first) is not None:
+        parse = _bracketed
     else:
-        plural = columns[role][0] not in table.find_all(names.TAG)
-    return separator_of(texts, columns.choices.separator, table.source, plural, is_repeated)
+        return cells
+    found = [parse(cell or "") if isinstance(cell, str | None) else None for cell in cells]
+    return cells if None in found else found
 
 
-def tag_rows(columns: Columns, role: str, cells: list[Any], separator: str | None) -> TagRows:
+def _bracketed(text: str) -> list[str] | None:
+    inside = re.fullmatch(r"\s*(?:\[([^][]*)\]\s*)?", text)
+    return None if inside is None else list(_unwrap(inside[1] or "", ",")[0])
+
+
+def _scored(text: str) -> list[tuple[str, str]] | None:
+    pattern, text = re.compile(_SCORED_TAG), text.strip()
+    pairs, at = [], 0
+    while at < len(text) and (pair := pattern.match(text, at)):
+        pairs.append((pair[1], pair[2]))
+        at = pair.end()
+    return pairs if at == len(text) else None
+
+
+def _unwrap(cell: Any, separator: str | None) -> Cell:
+    if isinstance(cell, Scored):
+        return cell
+    if isinstance(cell, str):
+        parts = cell.split(separator) if separator else [cell]
+        return [tag for part in parts if (tag := part.strip())], None
+    if hasattr(cell, "items"):
+        return list(cell.keys()), [score for _, score in cell.items()]
+    if hasattr(cell, "tolist"):
+        cell = cell.tolist()
+    if isinstance(cell, Set):  # No order: every tag ties.
+        return sorted(cell, key=str), [1.0] * len(cell)
+    if isinstance(cell, int | float) and cell == cell:
+        return [cell], None
+    if not isinstance(cell, list | tuple):
+        raise LookupError(f"a list of tags or tags with scores, found {some([cell])}")
+    if len(cell) > 1 and type(cell[1]) is float and len(cell) % 2 == 0:  # ["cat", 0.9, "sky", 0.8]
+        tags, scores = cell[::2], cell[1::2]
+        if set(map(type, tags)) == {str} and set(map(type, scores)) == {float}:
+            return tags, scores
+    if not cell or type(cell[0]) in (str, int):
+        return _unwrap(cell[0], "|") if _is_ram_pair(cell) else (cell, None)
+    if set(map(type, cell)) <= {list, tuple} and set(map(len, cell)) == {2}:
+        return Scored(*zip(*cell, strict=True))
+    return cell, None
+
+
+def _is_ram_pair(cell: Sequence[Any]) -> bool:
+    """RAM returns its tags twice, in English and in Chinese."""
+    if len(cell) != 2 or not all(isinstance(part, str) for part in cell):
+        return False
+    translated = cell[0].isascii() and bool(_CHINESE.search(cell[1]))
+    return " | " in cell[0] or (translated and isinstance(cell, tuple))
+
+
+def tag_rows(columns: Columns, cells: list[Any], separator: str | None) -> TagRows:
     table = columns.table
+    scores: Any = None
     singles = separator is None and set(map(type, cells)) <= {str, int, type(None)}
     if singles and not table.is_bare:  # The common case of millions of rows.
         blanks = set(filter(is_empty, set(cells)))
         tags = [cell for cell in cells if cell not in blanks] if blanks else cells
         filled = [cell not in blanks for cell in cells] if blanks else np.ones(len(cells))
-        offsets, scores = offsets_from(np.asarray(filled, np.int64)), None
+        offsets = offsets_from(np.asarray(filled, np.int64))
     else:
-        found = _unwrapped(table, cells, separator)
+        blank = "" if table.unit == "row" else None  # As in a frame. In JSON, null is a mistake.
+        found = unwrapped(table, cells, lambda c: _unwrap(blank if c is None else c, separator))
         tags = list(chain.from_iterable(own for own, _ in found))
         offsets, scores = offsets_of(own for own, _ in found), _own_scores(table, found)
-    numeric = columns["score"] or columns["grade"] or columns["rank"]
-    if numeric:
-        scores = _scores_beside(columns, numeric, offsets)
+    if numeric := columns["score"] or columns["grade"] or columns["rank"]:
+        scores = _scores_beside(table, numeric, np.diff(offsets))
 
-    def where(at: int) -> str:
-        return f"{table.where(int(np.searchsorted(offsets, at, 'right')) - 1)}, tag {tags[at]!r}"
+    def row_of(at: int) -> str:
+        return table.where(int(np.searchsorted(offsets, at, "right")) - 1)
 
     if not set(map(type, tags)) <= {str, int}:
-        spelt = list(map(as_id, tags))
-        if None in spelt:
-            raise InputError(f"{where(spelt.index(None))}: expected a tag (text or a whole number)")
-        tags = spelt
-    blank = 0 if scores is not None and has_ticks(scores) else None
+        tags = as_ids(tags, row_of, "a tag")
+    if scores is not None:
+        unticked = 0 if has_ticks(scores) else None
+        scores = numbers(scores, lambda at: f"{row_of(at)}, tag {tags[at]!r}", unticked)
     return TagRows(
         **gather.row_ids(columns, separator),
         offsets=offsets,
         tags=tags,
-        scores=None if scores is None else numbers(scores, where, blank),
+        scores=scores,
         adds=singles or table.images is not None or table.layout == "tagvotes",
         ranked=bool(columns["rank"]),
         vocabulary=table.vocabulary,
     )
 
 
-def _unwrapped(table: Table, cells: list[Any], separator: str | None) -> list[Cell]:
-    found: list[Cell] = []
-    blank_is_null = table.unit == "row"  # As in a frame. In JSON, null is a mistake.
-    try:
-        for cell in cells:
-            found.append(((), None) if cell is None and blank_is_null else unwrap(cell, separator))
-    except LookupError as error:
-        raise InputError(f"{table.where(len(found))}: expected {error.args[0]}") from None
-    return found
-
-
 def _own_scores(table: Table, found: list[Cell]) -> list[Any] | None:
     rows = {scores is not None: row for row, (tags, scores) in enumerate(found) if len(tags)}
     if len(rows) > 1:
-        raise InputError(
-            f"{table.where(rows[True])} has scores or a set, but {table.unit} "
-            f"{table.numbers[rows[False]]} has a plain list. Use one form throughout"
-        )
+        other = f"{table.unit} {table.numbers[rows[False]]} has a plain list. Use one form for all"
+        raise InputError(f"{table.where(rows[True])} has scores or a set, but {other}")
     return list(chain.from_iterable(scores or () for _, scores in found)) if True in rows else None
 
 
-def _scores_beside(columns: Columns, fields: list[str], offsets: np.ndarray) -> list[Any]:
+def _scores_beside(table: Table, fields: list[str], lengths: np.ndarray) -> list[Any]:
     """A score for each tag, from a column of numbers, of lists, or of numbers joined as text."""
-    table, lengths = columns.table, np.diff(offsets)
-    role = next(role for role, own in columns.roles.items() if own == fields)
-    cells = tag_cells(columns, role)
+    cells = cells_of(table, fields)
     if lengths.max(initial=0) <= 1 and not any(map(is_list, cells[:100])):
         return cells if lengths.all() else list(compress(cells, lengths.tolist()))
     scores: list[Any] = []
     for row, (cell, length) in enumerate(zip(cells, lengths.tolist(), strict=True)):
         if isinstance(cell, str):
-            mark = next((mark for mark in "|;," if mark in cell and length > 1), None)
-            cell = cell.split(mark)
-        if not is_list(cell):
+            cell = cell.split(next((mark for mark in "|;," if mark in cell and length > 1), None))
+        elif not is_list(cell):
             cell = [] if is_blank(cell) else [cell]
-        own = list(cell)
-        if len(own) != length:
-            raise InputError(
-                f"{table.where(row)}: {length} tags, but {len(own)} numbers in {fields[0]!r}. If "
-                f"those are not the tags' own, pass {option('skip-field', ','.join(fields))}"
-            )
-        scores += own
+        if len(cell) != length:
+            skip = f"{option('skip-field', ','.join(fields))} if those are not the tags' own"
+            seen = f"{length} tags, but {len(cell)} numbers in {fields[0]!r}"
+            raise unclear(table.where(row), seen, skip)
+        scores.extend(cell)
     return scores
 
 
@@ -157,20 +283,14 @@ def numbered(rows: TagRows) -> TagLists:
         _, firsts, first_of = np.unique(keys, return_index=True, return_inverse=True)
         if values is not None and (clash := values != values[firsts][first_of]).any():
             image, tag = rows.ids[owners[clash.argmax()]], vocabulary[indices[clash.argmax()]]
-            raise InputError(
-                f"{rows.source}, image {image!r}: {tag!r} has two different values. Keep one"
-            )
+            twice = f"{tag!r} has two different values. Keep one"
+            raise InputError(f"{rows.source}, image {image!r}: {twice}")
         notes += (Note("repeated-tags", source=rows.source, count=len(keys) - len(firsts)),)
         firsts.sort()
         indices, offsets = indices[firsts], np.searchsorted(firsts, offsets)
         values = None if values is None else values[firsts]
-    return TagLists(
-        **replace(rows, notes=notes).as_ids(),
-        vocabulary=vocabulary,
-        indices=indices,
-        offsets=offsets,
-        values=values,
-    )
+    ids = replace(rows, notes=notes).as_ids()
+    return TagLists(**ids, vocabulary=vocabulary, indices=indices, offsets=offsets, values=values)
 
 
 def _vocabulary(rows: TagRows) -> tuple[Sequence[Any], np.ndarray]:

@@ -177,8 +177,8 @@ def test_a_check_file_takes_the_options(cli, tmp_path):
         "captions p.csv -r r.csv --metrics ROUGE-L --per-image out/a.csv --skip-field nope",
         "data split r.csv --to out --parts a=50,b=50 --skip-field nope",
         "completion split --truth t.csv --hide 0.5 --to out --skip-field nope",
-        "baseline popular --task tags --train t.csv --test t.csv --to out/a.npz --skip-field nope",
-        "baseline popular --task tags --train t.csv --test t.csv --to out/a.csv --skip-field nope",
+        "baseline popular --task tags --train t.csv --test u.csv --to out/a.npz --skip-field nope",
+        "baseline popular --task tags --train t.csv --test u.csv --to out/a.csv --skip-field nope",
     ],
 )
 def test_a_misspelt_field_is_refused_before_any_output(cli, tmp_path, monkeypatch, command):
@@ -186,6 +186,7 @@ def test_a_misspelt_field_is_refused_before_any_output(cli, tmp_path, monkeypatc
     (tmp_path / "p.csv").write_text("id,caption\n1,a dog\n2,a cat\n")
     (tmp_path / "r.csv").write_text("id,caption\n1,a dog runs\n2,a cat sits\n")
     (tmp_path / "t.csv").write_text("id,tags\n1,cat|sky\n2,dog|sky\n")
+    (tmp_path / "u.csv").write_text("id,tags\n3,cat\n")
     run = cli(*command.split())
     assert "no input has the field of `--skip-field nope`" in run.err
     assert not list(tmp_path.glob("out/*"))
