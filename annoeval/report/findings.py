@@ -6,11 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from annoeval.reading import Reading
-from annoeval.report.estimates import Estimate, Slice
+from annoeval.report.estimates import Estimate, Parts, Slice
 from annoeval.report.resampling import Method
-from annoeval.report.runs import Means
-from annoeval.report.systems import Better
-from annoeval.report.tasks import Systems
+from annoeval.report.systems import Better, Systems
 from annoeval.result import FORMAT_VERSION, Result
 
 SliceIdf = Literal["whole", "own"]
@@ -28,7 +26,7 @@ class Findings:
     slices: dict[str, Slice]
     slice_idf: SliceIdf
     runs: dict[str, list[str]]  # By system, the labels of its runs. A lone run has its name.
-    means: Means | None  # If any system has several.
+    means: Parts | None  # If any system has several.
     outside: list[str]  # The scores that came from another scorer.
     better: dict[str, Better]  # By metric.
     method: Method
@@ -55,10 +53,9 @@ class Findings:
     def to_dict(self) -> dict[str, Any]:
         """Return everything as plain, unscaled data: the object that `--json` prints."""
         return {
-            **asdict(self.whole),
+            **Parts(self.whole, self.slices).to_dict(),
             "baseline": next(iter(self.results)),
             "by": self.by,
-            "slices": {label: asdict(part) for label, part in self.slices.items()},
             "slice_idf": self.slice_idf,
             "runs": self.runs,
             "means": self.means.to_dict() if self.means else None,

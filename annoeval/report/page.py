@@ -6,18 +6,22 @@ Users' text reaches the page only inside that JSON, and the script sets it only 
 import base64
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
 
 from annoeval.errors import InputError, option_name
+from annoeval.io.files import files_in, is_path, is_paths
 from annoeval.io.write import check_output
 from annoeval.report.findings import Findings
 from annoeval.report.resampling import difference
-from annoeval.report.tables import Figures
+from annoeval.report.tables import figures_of
 from annoeval.sources import FilePath
 from annoeval.store.files import whole_file
 
@@ -62,7 +66,7 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
         "systems": list(comparison.results),
         "labels": list(comparison.slices),
         "unscaled": sorted(comparison.baseline.unscaled),
-        "decimals": {name: Figures.of(comparison, name, 1).decimals for name in comparison.better},
+        "decimals": {name: each.decimals for name, each in figures_of(comparison, 1).items()},
         "lead": lead,
         # For all images, and then for each slice.
         "summaries": [
@@ -81,6 +85,17 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
         # An escaped lone surrogate is valid JSON.
         staged.write_text(_html(data), "utf-8", "backslashreplace", newline="")
     return notes
+
+
+def folders_of(sources: Iterable[Any]) -> list[str]:
+    """Those of the paths among `sources`, both as typed and as their files were found."""
+    shards = (source if is_paths(source) else [source] for source in sources)
+    paths = [os.fspath(path) for each in shards for path in each if is_path(path)]
+    for path in list(paths):
+        with suppress(InputError):  # An option may name a folder that was never read.
+            paths += map(str, files_in(path)[0])
+    folders = {path.rstrip(os.sep).removesuffix(Path(path).name) for path in paths}
+    return sorted(folders - {""}, key=len, reverse=True)
 
 
 def _without_folders(note: str, folders: list[str]) -> str:
