@@ -24,8 +24,7 @@ from annoeval.cluster.sides import Mail, Shard, Share, Side
 from annoeval.cluster.texts import Context, Edge, Texts
 from annoeval.errors import InputError, option_name
 from annoeval.io import captions as reading
-from annoeval.io.caption_doubts import is_uniform, refuse_uniform
-from annoeval.io.captions import PREDICTIONS, REFERENCES
+from annoeval.io.captions import PREDICTIONS, REFERENCES, is_uniform, refuse_uniform
 from annoeval.io.choices import Choices
 from annoeval.io.gather import announced
 from annoeval.io.ids import match_ids

@@ -11,11 +11,11 @@ from annoeval.cluster.pieces import Piece, pieces_of
 from annoeval.cluster.sides import Mail, Shard, Share, Side, read_pair, read_pieces, side_of, take
 from annoeval.io import tags as reading
 from annoeval.io.choices import Choices
-from annoeval.io.matrix_files import array_files, from_arrays, read_arrays
+from annoeval.io.matrix import array_files, from_arrays, read_arrays
 from annoeval.io.read import Reader
 from annoeval.io.tag_columns import SCHEMAS, part_of
-from annoeval.io.tag_doubts import check_number_fields, check_split
 from annoeval.io.tag_lists import TagRows, numbered
+from annoeval.io.tags import check_number_fields, check_split
 from annoeval.notes import Note
 from annoeval.ragged import row_numbers
 from annoeval.records import Ids, TagLists, TagMatrix, Tags, is_bare

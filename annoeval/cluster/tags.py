@@ -16,7 +16,7 @@ from annoeval.cluster.tag_doubts import doubted
 from annoeval.cluster.tag_rankings import Values, rank_across
 from annoeval.cluster.tag_sides import read_sides
 from annoeval.errors import InputError, option_name
-from annoeval.io.tag_doubts import check_extra_columns
+from annoeval.io.tags import check_extra_columns
 from annoeval.io.write import check_output
 from annoeval.options import TagOptions, option_files
 from annoeval.reading import reports_inputs

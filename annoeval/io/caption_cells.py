@@ -1,29 +1,41 @@
-"""What a cell of captions holds: one text, a list, or a framework's wrapping of those."""
+"""What a cell of captions holds, and whether another column could hold the captions instead."""
 
-from collections.abc import Mapping, Set
-from itertools import chain
-from typing import Any, cast
+from collections.abc import Mapping, Sequence, Set
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
 from annoeval.errors import InputError, option, some
 from annoeval.io import gather, names
-from annoeval.io.cells import lists_in, may_hold_lists, shown
+from annoeval.io.cells import (
+    are_plain_words,
+    is_blank,
+    lists_in,
+    may_hold_lists,
+    never_repeats,
+    shown,
+    unwrapped,
+)
 from annoeval.io.limits import NESTING
-from annoeval.io.schema import Role
-from annoeval.io.table import Table
+from annoeval.io.printed import unprinted
+from annoeval.io.schema import Columns, Role
+from annoeval.io.table import Table, plain_name, plain_names
 from annoeval.ragged import PackedTexts, offsets_of
 
 PREDICTION = Role("prediction", names.PREDICTED_CAPTIONS, names.CAPTIONS)
 REFERENCE = Role("reference", names.REFERENCES, names.CAPTIONS, several=True, adds=True)
+_SENTENCES = frozenset({"text", "list of text", "record", "list of record"})
+_DEEPEST = 5  # A record that lies deeper is offered whole.
 
 
-def texts_in(table: Table, fields: list[str], role: Role) -> tuple[list[str], np.ndarray]:
+def texts_in(table: Table, fields: list[str], role: Role) -> tuple[Sequence[str], np.ndarray]:
     """The texts of all rows, and the offsets of each row's."""
     stored = table.stored(fields[0])
     is_packed = len(fields) == 1 and isinstance(stored, PackedTexts)
     if is_packed and role is REFERENCE and not may_hold_lists(stored):
-        return cast(list[str], stored), np.arange(len(table) + 1)
+        return stored, np.arange(len(table) + 1)
     # A model may well write brackets, so its text is a list only where a table had to print one.
     is_repr = str(stored[0]).startswith("[{'")  # As `str` prints a pipeline's output.
     may_be_printed = role is REFERENCE or table.typed or is_repr
@@ -35,51 +47,46 @@ def texts_in(table: Table, fields: list[str], role: Role) -> tuple[list[str], np
         texts = list(chain.from_iterable(columns[0]))
         if set(map(type, texts)) == {str}:
             return texts, offsets_of(columns[0])
-    rows: list[list[str]] = [[] for _ in range(len(table))]
     # In a frame or a wide table, null is how a blank cell is stored.
     depth = 1 if len(fields) > 1 or (table.unit == "row" and not table.typed) else 0
+    parts = []
     for name, cells in zip(fields, columns, strict=True):
-        for row, cell in enumerate(cells):
-            try:
-                rows[row] += _unwrap(cell, role, depth)
-            except LookupError as error:
-                inside = f" in {name!r}" if table.header else ""
-                raise InputError(
-                    f"{table.where(row)}: expected a caption (text){inside}, found {error.args[0]}"
-                ) from None
+        what = f"a caption (text) in {name!r}" if table.header else "a caption (text)"
+        parts.append(unwrapped(table, cells, partial(_unwrap, role, depth), what))
+    rows = parts[0] if len(parts) == 1 else [list(chain(*row)) for row in zip(*parts, strict=True)]
     return list(chain.from_iterable(rows)), offsets_of(rows)
 
 
-def _unwrap(cell: Any, role: Role, depth: int) -> list[str]:
+def _unwrap(role: Role, depth: int, cell: Any) -> list[str]:
     """The captions in a cell, in any of the wrappings that frameworks use."""
     if isinstance(cell, str):
         return [str(cell)]
-    if role is REFERENCE and depth and (cell is None or (isinstance(cell, float) and cell != cell)):
+    if role is REFERENCE and depth and is_blank(cell):
         return []  # Padding.
     if depth > NESTING:
         raise LookupError(f"lists nested over {NESTING} deep")
     if isinstance(cell, np.ndarray):
-        return _unwrap(cell.tolist(), role, depth + 1)
+        return _unwrap(role, depth + 1, cell.tolist())
     if isinstance(cell, Set) and role is REFERENCE:
-        return _unwrap(sorted(cell, key=str), role, depth + 1)
+        cell = sorted(cell, key=str)
     if isinstance(cell, Mapping):
         for usual in (role.own, role.neutral, ["content"]):
             if len(keys := [key for key in usual if key in cell]) > 1:
                 path = option(f"{role.name}-field", f"FIELD.{keys[0]}")
                 raise LookupError(f"both {some(keys)}. Choose, as in {path}")
             if keys:
-                return _unwrap(cell[keys[0]], role, depth + 1)
-    elif isinstance(cell, list | tuple):
-        for item in cell:
-            if isinstance(item, list | tuple) and len(item) > 1 and isinstance(item[0], str):
-                raise LookupError(f"{shown(item)}. If these are words, join them with spaces")
-        if role is PREDICTION and cell and isinstance(cell[-1], Mapping):
-            if cell[-1].get("role") == "assistant":  # A chat: the caption is the last answer.
-                cell = cell[-1:]
-            elif "conf" in cell[-1]:  # Oscar's n-best list, best first.
-                cell = cell[:1]
-        return [text for item in cell for text in _unwrap(item, role, depth + 1)]
-    raise LookupError(shown(cell))
+                return _unwrap(role, depth + 1, cell[keys[0]])
+    if not isinstance(cell, list | tuple):
+        raise LookupError(shown(cell))
+    for item in cell:
+        if isinstance(item, list | tuple) and len(item) > 1 and isinstance(item[0], str):
+            raise LookupError(f"{shown(item)}. If these are words, join them with spaces")
+    if role is PREDICTION and cell and isinstance(cell[-1], Mapping):
+        if cell[-1].get("role") == "assistant":  # A chat: the caption is the last answer.
+            cell = cell[-1:]
+        elif "conf" in cell[-1]:  # Oscar's n-best list, best first.
+            cell = cell[:1]
+    return [text for item in cell for text in _unwrap(role, depth + 1, item)]
 
 
 def predictions_in(table: Table, fields: list[str]) -> list[str]:
@@ -89,8 +96,44 @@ def predictions_in(table: Table, fields: list[str]) -> list[str]:
     for row in uneven:
         if (count := len(set(texts[offsets[row] : offsets[row + 1]]))) != 1:
             several = f"{count}. Are these the references? {gather.if_several()}"
-            raise InputError(
-                f"{table.where(row)}: expected one predicted caption, found "
-                + (several if count else "an empty list")
-            )
-    return [texts[start] for start in offsets[:-1].tolist()] if uneven else texts
+            found = several if count else "an empty list"
+            raise InputError(f"{table.where(row)}: expected one predicted caption, found {found}")
+    return [texts[start] for start in offsets[:-1].tolist()] if uneven else list(texts)
+
+
+def check_rivals(columns: Columns, role: Role) -> None:
+    """Refuse where a name says too little, and another column could hold the captions too."""
+    chosen, table = columns[role.name], columns.table
+
+    def is_alike(name: str) -> bool:
+        kinds = columns.kinds(name)
+        if not columns.kinds(*chosen) & _SENTENCES:  # The captions are single words.
+            return bool(kinds & {*_SENTENCES, "word", "list of word"})
+        if kinds == {"word"} and role is PREDICTION:
+            return never_repeats(table[name]) and are_plain_words(table[name])
+        # Lists that also hold single words are tags or tokens.
+        return bool(kinds & _SENTENCES) and "list of word" not in kinds
+
+    def only_repeats(name: str) -> bool:
+        """TextCaps has one of a row's references in a column of its own too."""
+        texts, offsets = texts_in(table, chosen, role)
+        rows = zip(table[name], pairwise(offsets.tolist()), strict=True)
+        return all(type(cell) is str and cell in texts[start:stop] for cell, (start, stop) in rows)
+
+    others = filter(is_alike, (path for n in columns.rivals(role) for path in _leaves(table, n)))
+    if rivals := [name for name in others if not (role.adds and only_repeats(name))]:
+        raise columns.rivalry(role, chosen, rivals)
+
+
+def _leaves(table: Table, name: str) -> list[str]:
+    """The column itself or, if it holds records, the paths to their fields."""
+    first = next((cell for cell in table.stored(name) if not is_blank(cell)), None)
+    if isinstance(first, str):
+        first = unprinted(first)
+    if isinstance(first, list) and first:
+        first = first[0]
+    if not isinstance(first, Mapping) or name.count(".") >= _DEEPEST:
+        return [name]
+    harmless = plain_names(names.HARMLESS + names.IDS)
+    paths = [f"{name}.{key}" for key in first if plain_name(str(key)) not in harmless]
+    return [leaf for path in paths for leaf in _leaves(table, path)]

@@ -1,6 +1,7 @@
 """Read predictions and references from any file or object that holds captions."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 from typing import Any
@@ -9,28 +10,25 @@ import numpy as np
 
 from annoeval.errors import InputError, option, some
 from annoeval.io import gather
-from annoeval.io.caption_cells import PREDICTION, REFERENCE, predictions_in, texts_in
-from annoeval.io.caption_doubts import (
-    are_bracketed,
-    check_rivals,
-    check_unjoined,
-    is_uniform,
-    refuse_uniform,
-)
-from annoeval.io.cells import ids_in
-from annoeval.io.choices import DEFAULTS, NO_SEPARATOR, Choices
+from annoeval.io.caption_cells import PREDICTION, REFERENCE, check_rivals, predictions_in, texts_in
+from annoeval.io.cells import has_repeats, ids_in
+from annoeval.io.choices import DEFAULTS, NO_SEPARATOR, Choices, as_typed, unclear
 from annoeval.io.files import same_source
 from annoeval.io.limits import CAPTION_CHARACTERS, REFERENCES_PER_IMAGE
 from annoeval.io.read import Reader
 from annoeval.io.schema import Columns, Schema
-from annoeval.io.table import Table
+from annoeval.io.table import Table, plain_name
 from annoeval.ragged import offsets_from, offsets_of
 from annoeval.reading import announce
-from annoeval.records import Captions, ImageId
+from annoeval.records import Captions, Ids, ImageId
 from annoeval.store.memory import paused_gc
 
 PREDICTIONS = Schema("captions", "predictions", "layout", (PREDICTION,), (REFERENCE,))
 REFERENCES = Schema("captions", "references", "reference-layout", (REFERENCE,), (PREDICTION,))
+# What people join references with. Sentences seldom hold the first kind, and often the second.
+_RARE_JOINS = ("|||", "||", "|", "&&", "<sep>", "[SEP]", "###", " ## ", ".,", "\t")
+_COMMON_JOINS = ("\n", ";", " / ")
+_ABBREVIATION = r"(\b[A-Z]\w*|\.\w|\betc)\.(?=, )"  # `D.C., ` ends no sentence.
 _SLICE = 2**12
 
 
@@ -52,12 +50,10 @@ def read_pair(
         predicted, expected = read_sides(predictions, choices, PREDICTIONS, REFERENCES)
         return predicted, expected
     predicted = read_predictions(predictions, choices)
-    is_one_table = same_source(predictions, references)
-    if is_one_table:
-        choices = choices.beside(predicted.reading)
-    expected = read_references(references, choices)
-    if is_one_table:
-        gather.check_two_sides(predicted, expected, "reference")
+    if not same_source(predictions, references):
+        return predicted, read_references(references, choices)
+    expected = read_references(references, choices.beside(predicted.reading))
+    gather.check_two_sides(predicted, expected, "reference")
     return predicted, expected
 
 
@@ -71,7 +67,7 @@ def read_sides(source: Any, choices: Choices, *schemas: Schema) -> list[Captions
         announce(source.reading)
         return [checked(source, schemas[0], choices)]
     reader = Reader(schemas[0], choices)
-    shards = []
+    name, shards = reader.name(source), []
     questions: dict[str, ImageId] = {}
     for table in reader.tables(source):
         if asks_questions(table, schemas[0], choices):
@@ -80,13 +76,15 @@ def read_sides(source: Any, choices: Choices, *schemas: Schema) -> list[Captions
         else:
             shards.append(sides_in(table, schemas, choices, merge=True))
     if not shards:
-        raise InputError(
-            f"{reader.name(source)} looks like LLaVA's questions, whose text is the prompt. Give "
-            f"the references too, or pass {option('reference-field', 'text')}"
-        )
+        seen = "looks like LLaVA's questions, whose text is the prompt. Give the references too"
+        raise InputError(f"{name} {seen}, or pass {option('reference-field', 'text')}")
     found = []
     for schema, parts in zip(schemas, zip(*shards, strict=True), strict=True):
-        whole = combined(parts, reader.name(source), schema, len(schemas) > 1, choices)
+        if schemas == (REFERENCES,) and all(part.positional for part in parts):
+            whole = _side_by_side(parts, name)
+        else:
+            adds = schema is REFERENCES or bool(choices.several)
+            whole = gather.merged(parts, name, adds)
         whole = checked(replace(whole, questions=questions), schema, choices)
         found.append(gather.announced(whole, captions=len(whole.texts)))
         if schema is REFERENCES and len(whole) > 1 and is_uniform(whole):
@@ -107,80 +105,87 @@ def sides_in(
     sides: list[Columns] = []
     for schema in schemas:
         role = schema.roles[0]
+        columns = Columns(table, schema, choices.beside(sides[0].reading()) if sides else choices)
         if not sides:
-            columns = Columns(table, schema, choices)
             columns.require(role, f"{role.name}s")
-        else:
-            columns = Columns(table, schema, choices.beside(sides[0].reading()))
-            if table.is_bare or columns.claim(role) in ([], sides[0]["prediction"]):
-                raise _no_references(table.source, sides[0].unknown())
+        elif table.is_bare or columns.claim(role) in ([], sides[0]["prediction"]):
+            raise _no_references(table.source, sides[0].unknown())
         columns.claim_ids()
         check_rivals(columns, role)
         sides.append(columns)
-    found = []
-    for columns in sides:
-        predicts = columns.schema is PREDICTIONS
-        rows = _predicted_rows(columns) if predicts else _reference_rows(columns)
-        adds = not predicts or bool(choices.several)
-        rows = gather.by_image(rows, columns, adds=adds) if merge else rows
-        if table.images is not None and predicts:  # A listed image may have no prediction.
-            rows = rows.take(np.flatnonzero(np.diff(rows.offsets)))
-        found.append(rows)
-    return found
+    return [(_predictions if each["prediction"] else _references)(each, merge) for each in sides]
 
 
 def _no_references(source: str, others: Sequence[str] = ()) -> InputError:
     field = option("reference-field", others[0] if others else "NAME")
-    return InputError(
-        f"{source} holds no references beside its predictions. Give them with "
-        f"{option('references', 'FILE')}, or name their field with {field}"
-    )
+    fix = f"Give them with {option('references', 'FILE')}, or name their field with {field}"
+    return InputError(f"{source} holds no references beside its predictions. {fix}")
 
 
-def _predicted_rows(columns: Columns) -> Captions:
+def _predictions(columns: Columns, merge: bool) -> Captions:
     table, fields = columns.table, columns["prediction"]
-    if columns.choices.several:
+    if several := columns.choices.several:
         texts, offsets = texts_in(table, fields, PREDICTION)
     else:
         texts, offsets = predictions_in(table, fields), np.arange(len(table) + 1)
-    return Captions(**gather.row_ids(columns), texts=texts, offsets=offsets)
+    rows = Captions(**gather.row_ids(columns), texts=texts, offsets=offsets)
+    rows = gather.by_image(rows, columns, adds=bool(several)) if merge else rows
+    # An image that the file lists may have no prediction.
+    return rows if table.images is None else rows.take(np.flatnonzero(np.diff(rows.offsets)))
 
 
-def _reference_rows(columns: Columns) -> Captions:
+def _references(columns: Columns, merge: bool) -> Captions:
     texts, offsets = texts_in(columns.table, columns["reference"], REFERENCE)
     separator = columns.choices.separator
     if separator and separator != NO_SEPARATOR:
-        if are_bracketed(texts):
+        if _are_bracketed(texts):
             texts = [text.strip()[1:-1] for text in texts]
         parts = [text.split(separator) for text in texts]
         texts, offsets = list(chain(*parts)), offsets_of(parts)[offsets]
     rows = Captions(**gather.row_ids(columns, separator), texts=texts, offsets=offsets)
-    if not separator:
-        check_unjoined(rows, columns["reference"][0])
-    return rows
+    if not separator and len(texts) <= len(rows) and not has_repeats(rows.ids):
+        _check_unjoined(rows, plural=plain_name(columns["reference"][0]).endswith("s"))
+    return gather.by_image(rows, columns, adds=True) if merge else rows
 
 
-def combined(
-    parts: Sequence[Captions],
-    source: str,
-    schema: Schema,
-    paired: bool,
-    choices: Choices = DEFAULTS,
-) -> Captions:
-    """Shards as one. References without ids are parallel files, unless `paired` in their rows."""
-    adds = schema is REFERENCES
-    if adds and not paired and all(part.positional for part in parts):
-        length = max(map(_used_lines, parts))
-        if len(parts) == 1 and length == len(parts[0]):
-            return replace(parts[0], source=source)
-        if any(len(part) < length for part in parts):
-            sizes = ", ".join(f"{part.source} has {len(part):,}" for part in parts)
-            raise InputError(f"files without ids need one line for each image, but {sizes}")
-        parts = [part.take(np.arange(length)) for part in parts]
-        whole = gather.by_image(gather.concatenated(parts, source), adds=True)
-        return replace(whole, positional=True)
-    whole = gather.concatenated(parts, source)
-    return gather.by_image(whole, adds=adds or bool(choices.several)) if len(parts) > 1 else whole
+def _check_unjoined(references: Captions, plural: bool) -> None:
+    """Refuse a lone reference for each image that may be several in one cell."""
+
+    def doubt(example: str, mark: str) -> InputError:
+        split = f"{option('separator', as_typed(mark))} if that ends each"
+        seen = f"{some([example])} may be several references"
+        return unclear(references.source, seen, split, f"else {option('separator', NO_SEPARATOR)}")
+
+    texts = [text.strip() for text in references.texts]
+    if texts and _are_bracketed(texts) and all(", " in text for text in texts):
+        raise doubt(texts[0], ", ")
+    texts = [re.sub(_ABBREVIATION, r"\1", text) if ".," in text else text for text in texts]
+    for mark in filter("".join(texts).__contains__, _RARE_JOINS + _COMMON_JOINS):
+        counts = [text.count(mark) for text in texts]
+        share = sum(map(bool, counts)) / len(texts)
+        if mark in _RARE_JOINS:
+            likely = plural or share > 0.1
+        else:
+            likely = share > 0.5 if plural else len(texts) > 1 and len(set(counts)) == 1
+        if likely:
+            raise doubt(next(compress(references.texts, counts)), mark)
+
+
+def _are_bracketed(texts: Iterable[str]) -> bool:
+    """As a list is printed without quotes."""
+    return all(text[:1] == "[" and text[-1:] == "]" for text in map(str.strip, texts))
+
+
+def _side_by_side(parts: Sequence[Captions], source: str) -> Captions:
+    """Files of references without ids, each with a line for every image."""
+    length = max(map(_used_lines, parts))
+    if len(parts) == 1 and length == len(parts[0]):
+        return replace(parts[0], source=source)
+    if any(len(part) < length for part in parts):
+        sizes = ", ".join(f"{part.source} has {len(part):,}" for part in parts)
+        raise InputError(f"files without ids need one line for each image, but {sizes}")
+    parts = [part.take(np.arange(length)) for part in parts]
+    return replace(gather.merged(parts, source, adds=True), positional=True)
 
 
 def _used_lines(part: Captions) -> int:
@@ -189,16 +194,6 @@ def _used_lines(part: Captions) -> int:
     while count == part.offsets[count] > 0 and not part.texts[count - 1].strip():
         count -= 1
     return count
-
-
-def _extremes(texts: Sequence[str]) -> tuple[int, bool]:
-    """The greatest length, and whether any is blank. In slices, which packed texts unpack once."""
-    lengths, has_spaces = {1}, False
-    for start in range(0, len(texts), _SLICE):
-        part = texts[start : start + _SLICE]
-        lengths.update(map(len, part))
-        has_spaces = has_spaces or any(map(str.isspace, part))
-    return max(lengths), has_spaces or 0 in lengths
 
 
 def checked(captions: Captions, schema: Schema, choices: Choices = DEFAULTS) -> Captions:
@@ -210,35 +205,47 @@ def checked(captions: Captions, schema: Schema, choices: Choices = DEFAULTS) -> 
             what = "position" if captions.positional else "image"
             raise InputError(f"{captions.source}, {what} {some(ids)}: {problem}")
 
-    texts = captions.texts
     if not len(captions):
         raise InputError(f"{captions.source} holds no captions")
-    longest, has_blanks = _extremes(texts)
-    if longest > CAPTION_CHARACTERS:
+    texts, lengths, has_spaces = captions.texts, {1}, False
+    for start in range(0, len(texts), _SLICE):  # In slices, which packed texts unpack once.
+        lengths.update(map(len, part := texts[start : start + _SLICE]))
+        has_spaces = has_spaces or any(map(str.isspace, part))
+    if max(lengths) > CAPTION_CHARACTERS:
         long = offsets_from(np.array([len(text) > CAPTION_CHARACTERS for text in texts]))
         problem = f"a caption is over the limit of {CAPTION_CHARACTERS:,} characters"
         refuse(np.diff(long[captions.offsets]), problem)
-    if schema is PREDICTIONS and choices.several:
-        counts = np.diff(captions.offsets)
-        refuse(counts == 0, "expected a predicted caption")
-        if choices.several == "first":
-            firsts = captions.items_at(captions.offsets[:-1])
-            return replace(captions, **firsts, offsets=np.arange(len(captions) + 1))
-        usual = int(np.bincount(counts).argmax())
-        problem = f"the other images have {usual} predictions each. Give all the same number"
-        refuse(counts != usual, problem)
-        problem = f"over the limit of {REFERENCES_PER_IMAGE:,} predictions. Is the id field right?"
-        refuse(counts > REFERENCES_PER_IMAGE, problem)
-        return captions
-    if schema is PREDICTIONS:
-        refuse(np.diff(captions.offsets) != 1, "expected one predicted caption")
-        return captions
-    if has_blanks:
+    if schema is REFERENCES and (has_spaces or 0 in lengths):
         kept = [bool(text.strip()) for text in texts]
         offsets = offsets_from(np.array(kept, np.int64))[captions.offsets]
         captions = replace(captions, texts=list(compress(texts, kept)), offsets=offsets)
     counts = np.diff(captions.offsets)
-    refuse(counts == 0, "no reference that is not blank. Add one, or remove the image")
-    problem = f"over the limit of {REFERENCES_PER_IMAGE:,} references. Is the id field right?"
+    if schema is REFERENCES:
+        refuse(counts == 0, "no reference that is not blank. Add one, or remove the image")
+    else:
+        refuse(counts == 0 if choices.several else counts != 1, "expected one predicted caption")
+        if choices.several == "first":
+            firsts = captions.items_at(captions.offsets[:-1])
+            return replace(captions, **firsts, offsets=np.arange(len(captions) + 1))
+        usual = int(np.bincount(counts).argmax())
+        refuse(counts != usual, f"the other images have {usual} predictions each. Give all as many")
+    problem = f"over the limit of {REFERENCES_PER_IMAGE:,} {schema.source}. Is the id field right?"
     refuse(counts > REFERENCES_PER_IMAGE, problem)
     return captions
+
+
+def is_uniform(references: Captions) -> bool:
+    first = references.row(0)
+    return all(references.row(image) == first for image in range(1, len(references)))
+
+
+def refuse_uniform(references: Ids, text: str, choices: Choices) -> None:
+    """One reference for every image is a prompt or a placeholder, unless the user insists."""
+    insists = choices.training or choices.reference_layout or "reference" in choices.fields
+    if references.reading is None or insists:
+        return
+    meant = option("reference-layout", references.reading.layout)
+    if fields := references.reading.fields.get("reference"):
+        meant = option("reference-field", ",".join(fields))
+    ways = f"the right field as {option('reference-field', 'NAME')}", f"{meant} if this is meant"
+    raise unclear(references.source, f"every image has the same reference, {some([text])}", *ways)

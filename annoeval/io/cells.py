@@ -16,7 +16,7 @@ from annoeval.io.table import Table
 from annoeval.ragged import PackedTexts
 from annoeval.records import ImageId, is_file_name
 
-Held = TypeVar("Held")
+T = TypeVar("T")
 Where = Callable[[int], str]  # Names the place of a cell, for a message.
 
 _TICKS = ("x", "✓", "✔")
@@ -197,15 +197,16 @@ def as_ids(cells: Sequence[Any], where: Where, what: str) -> list[Any]:
     return found
 
 
-def unwrapped(table: Table, cells: Iterable[Any], unwrap: Callable[[Any], Held]) -> list[Held]:
-    """What each cell holds. `unwrap` raises LookupError with what it expected instead."""
-    found: list[Held] = []
+def unwrapped(table: Table, cells: list[Any], unwrap: Callable[[Any], T], what: str) -> list[T]:
+    """What each cell holds. `unwrap` raises LookupError with what it found instead of `what`."""
+    held: list[T] = []
     try:
         for cell in cells:
-            found.append(unwrap(cell))
-    except LookupError as error:
-        raise InputError(f"{table.where(len(found))}: expected {error.args[0]}") from None
-    return found
+            held.append(unwrap(cell))
+    except LookupError as found:
+        where = table.where(len(held))
+        raise InputError(f"{where}: expected {what}, found {found.args[0]}") from None
+    return held
 
 
 def is_sure_id(word: str) -> bool:

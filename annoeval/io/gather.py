@@ -11,7 +11,7 @@ import numpy as np
 
 from annoeval.errors import InputError, option, options, some
 from annoeval.io.cells import has_repeats, ids_in
-from annoeval.io.choices import BY_ROW
+from annoeval.io.choices import BY_ROW, Choices, unclear
 from annoeval.io.ids import has_folder
 from annoeval.io.schema import Columns
 from annoeval.io.table import Table
@@ -27,9 +27,12 @@ Read = TypeVar("Read", bound=Ids)
 def row_ids(columns: Columns, /, separator: str | None = None, **more: Any) -> dict[str, Any]:
     """The fields of `Ids`, with an entry for each row of the table. So an id may repeat."""
     table, keys = columns.table, columns["id"]
+    ids = table.stored(keys[0]) if keys else range(len(table))
+    # Those of a file that lists its images only point to that list, so they may stay packed.
+    is_packed = table.images and isinstance(ids, array)
     return {
         "source": table.source,
-        "ids": _ids(table, keys[0]) if keys else range(len(table)),
+        "ids": ids_in(table, keys[0]) if keys and not is_packed else ids,
         "aliases": [ids_in(table, key, required=False) for key in keys[1:]],
         "columns": {name: table[column] for name, column in columns.kept.items()},
         "notes": columns.notes,
@@ -40,28 +43,38 @@ def row_ids(columns: Columns, /, separator: str | None = None, **more: Any) -> d
     }
 
 
-def _ids(table: Table, name: str) -> Sequence[Any]:
-    """Those of a file that lists its images only point to that list, so they may stay packed."""
-    stored = table.stored(name)
-    return stored if table.images and isinstance(stored, array) else ids_in(table, name)
-
-
 def by_image(rows: Rows, columns: Columns | None = None, *, adds: bool) -> Rows:
     """One entry for each image, in the order of the file's list of images, or else of its rows.
 
     If rows `adds`, an image has the annotations of all its rows. If not, those must be alike.
     """
-    if columns and columns.table.images is not None:
-        return _on_listed_images(rows if adds else by_image(rows, adds=False), columns, adds)
+    if columns and (listing := columns.table.images) is not None:
+        rows = rows if adds else by_image(rows, adds=False)
+        return _on_listed_images(rows, listing, columns.choices, adds)
     if rows.positional or not has_repeats(rows.ids):
         return rows
-    ids, owners = number_distinct(rows.ids)
-    firsts = first_rows(owners)
-    aliases = [found for alias in rows.aliases if (found := _constant(alias, owners, firsts))]
-    facts = {name: _fact(rows, name, owners, firsts) for name in rows.columns}
-    images = Ids(source=rows.source, ids=ids, aliases=aliases, columns=facts)
-    repeats = _repeats(rows, firsts[owners], adds)
-    return _regroup(rows, images, np.where(repeats, -1, owners))
+    _, owners = number_distinct(rows.ids)
+    starts = first_rows(owners)
+    firsts = starts[owners]  # For each row, the first that its image has.
+
+    def differing(cells: Sequence[Any]) -> list[int]:
+        values = np.fromiter(cells, object, len(cells))
+        return list(np.flatnonzero(values != values[firsts]))
+
+    for name, cells in rows.columns.items():
+        for row in differing([str(cell).strip() for cell in cells]):
+            both = f"both {cells[firsts[row]]!r} and {cells[row]!r} as its {name!r}"
+            raise InputError(f"{rows.source}: image {rows.ids[row]!r} has {both}. Keep one")
+    # A column that varies within an image, as a caption's id does, is no name for it.
+    named = replace(rows, aliases=[alias for alias in rows.aliases if not differing(alias)])
+    owners[_repeats(rows, firsts, adds)] = -1
+    return _regroup(rows, owners, **named.images_at(starts))
+
+
+def merged(parts: Sequence[Rows], source: str, adds: bool) -> Rows:
+    """Shards that each have an image once, as one that does."""
+    whole = concatenated(parts, source)
+    return by_image(whole, adds=adds) if len(parts) > 1 else whole
 
 
 def number_distinct(cells: Sequence[Any], dtype: type = np.int64) -> tuple[list[Any], np.ndarray]:
@@ -82,37 +95,18 @@ def first_rows(numbers: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
-def _constant(cells: Sequence[Any], owners: np.ndarray, firsts: np.ndarray) -> list[Any] | None:
-    """Each image's cell. None for a column that varies within an image, as a caption's id does."""
-    values = np.fromiter(cells, object, len(cells))
-    return values[firsts].tolist() if np.array_equal(values[firsts][owners], values) else None
-
-
-def _fact(rows: Ids, name: str, owners: np.ndarray, firsts: np.ndarray) -> list[Any]:
-    cells = rows.columns[name]
-    for row, first in enumerate(firsts[owners].tolist()):
-        if str(cells[row]).strip() != str(cells[first]).strip():
-            raise InputError(
-                f"{rows.source}: image {rows.ids[row]!r} has both {cells[first]!r} and "
-                f"{cells[row]!r} as its {name!r}. Keep one"
-            )
-    return [cells[first] for first in firsts.tolist()]
-
-
 def _repeats(rows: Annotations, firsts: np.ndarray, adds: bool) -> np.ndarray:
-    """Which rows only repeat a list, as TextCaps and padded shards do. `firsts` is per row."""
+    """Which rows only repeat a list, as TextCaps and padded shards do."""
     later = firsts != np.arange(len(rows))
-    repeats = np.zeros(len(rows), bool)
-    compared = np.diff(rows.offsets) > 1 if adds else later
-    if not (compared & later).any():
-        return repeats
-    seen = set()
-    for row in np.flatnonzero(compared).tolist():
-        key = (firsts[row], repr(rows.row(row)))
-        repeats[row] = key in seen or not adds
+    if not adds:
+        for row in np.flatnonzero(later).tolist():
+            if rows.row(row) != rows.row(firsts[row]):
+                raise _twice(rows, firsts[row], row)
+        return later
+    repeats, are_lists, seen = np.zeros(len(rows), bool), np.diff(rows.offsets) > 1, set()
+    for row in np.flatnonzero(are_lists).tolist() if (are_lists & later).any() else ():
+        repeats[row] = (key := (firsts[row], repr(rows.row(row)))) in seen
         seen.add(key)
-        if not adds and rows.row(row) != rows.row(firsts[row]):
-            raise _twice(rows, firsts[row], row)
     return repeats
 
 
@@ -133,68 +127,46 @@ def if_several() -> str:
     return f"If they are one system's captions of the image, pass {ways}"
 
 
-def _regroup(rows: Rows, images: Ids, owners: np.ndarray) -> Rows:
-    """Each image with the annotations of the rows that it owns, in their order."""
+def _regroup(rows: Rows, owners: np.ndarray, **images: Any) -> Rows:
+    """Each of the `images` with the annotations of the rows that it owns, in their order."""
     items, offsets = {}, rows.offsets
     if np.any(owners < 0) or np.any(owners[1:] < owners[:-1]):
         order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
         positions, offsets = take_rows(offsets, order)
         items, owners = rows.items_at(positions), owners[order]
-    offsets = offsets[offsets_from(np.bincount(owners, minlength=len(images)))]
-    return replace(
-        rows,
-        ids=images.ids,
-        aliases=images.aliases,
-        columns=images.columns,
-        offsets=offsets,
-        **items,
-    )
+    offsets = offsets[offsets_from(np.bincount(owners, minlength=len(images["ids"])))]
+    return replace(rows, **images, **items, offsets=offsets)
 
 
-def _listed_images(columns: Columns) -> tuple[Ids, Table]:
-    """COCO's list of images, each once, with its other names."""
-    listing = columns.table.images
-    assert listing is not None
+def _on_listed_images(rows: Rows, listing: Table, choices: Choices, adds: bool) -> Rows:
+    """COCO's list of images, each once, with its other names and its annotations."""
     if not (own := listing.find(["id", "image_id"])):
         raise listing.error("an image needs an 'id'", "Add it")
-    ids = ids_in(listing, own)
-    if has_repeats(ids):  # Generated files list an image once for each caption.
-        listing = listing.take(first_rows(number_distinct(ids)[1]).tolist())
-        ids = ids_in(listing, own)
-    keys = [own, *listing.find_all(["file_name", "open_images_id"])]
-    kept = {name: column for name in columns.choices.keep if (column := listing.named(name))}
-    return Ids(
-        source=listing.source,
-        ids=ids,
-        aliases=[ids_in(listing, key, required=False) for key in keys[1:]],
-        columns={name: listing[column] for name, column in kept.items()},
-    ), listing
-
-
-def _on_listed_images(rows: Rows, columns: Columns, adds: bool) -> Rows:
-    images, listing = _listed_images(columns)
-    owners = places(rows.ids, images.ids)
+    if has_repeats(ids := ids_in(listing, own)):  # Generated files list it for each caption.
+        ids, numbers = number_distinct(ids)
+        listing = listing.take(first_rows(numbers).tolist())
+    owners = places(rows.ids, ids)
     if lost := np.flatnonzero(owners < 0).tolist():  # Perhaps "42" for 42.
-        owners[lost] = places([str(rows.ids[row]) for row in lost], list(map(str, images.ids)))
+        owners[lost] = places([str(rows.ids[row]) for row in lost], list(map(str, ids)))
     if len(rows) and not np.any(owners >= 0):
         raise InputError(
             f"{rows.source}: its annotations ({some(rows.ids, 3)}) belong to none of its images "
-            f"({some(images.ids, 3)}). Each 'image_id' must be an image's 'id'"
+            f"({some(ids, 3)}). Each 'image_id' must be an image's 'id'"
         )
     if unlisted := np.count_nonzero(owners < 0):
-        note = (
-            f"{rows.source}: {unlisted:,} annotations of images that it does not list are ignored"
-        )
-        rows = replace(rows, notes=(*rows.notes, note))
-    if chosen := listing.named(columns.choices.fields.get("id", "")):
-        images = replace(images, ids=ids_in(listing, chosen), aliases=())
+        note = f"{unlisted:,} annotations of images that it does not list are ignored"
+        rows = replace(rows, notes=(*rows.notes, f"{rows.source}: {note}"))
+    others = listing.find_all(["file_name", "open_images_id"])
+    if chosen := listing.named(choices.fields.get("id", "")):
+        ids, others = ids_in(listing, chosen), []
+    aliases = [ids_in(listing, name, required=False) for name in others]
+    facts = {name: listing[column] for name in choices.keep if (column := listing.named(name))}
     if rows.columns:  # Facts that only the annotations hold.
         grouped = by_image(rows, adds=True)
-        found_at = places(list(map(str, images.ids)), list(map(str, grouped.ids))).tolist()
-        padded = {name: [*cells, None] for name, cells in grouped.columns.items()}
-        facts = {name: [cells[at] for at in found_at] for name, cells in padded.items()}
-        images = replace(images, columns={**facts, **images.columns})
-    found = _regroup(rows, images, owners)
+        for name, cells in grouped.columns.items():
+            known = dict(zip(map(str, grouped.ids), cells, strict=True))
+            facts.setdefault(name, [known.get(str(image)) for image in ids])
+    found = _regroup(rows, owners, ids=ids, aliases=aliases, columns=facts)
     return by_image(found, adds=adds) if chosen else found
 
 
@@ -279,8 +251,6 @@ def check_two_sides(predicted: Ids, expected: Ids, role: str) -> None:
         for side in (predicted.reading, expected.reading)
     )
     if theirs and theirs <= ours:
-        raise InputError(
-            f"{predicted.source}: {some(sorted(theirs))} would be both the prediction and the "
-            f"{role}. Give the {role} in a file of its own, or name the two fields with "
-            f"{option('prediction-field', 'NAME')} and {option(f'{role}-field', 'NAME')}"
-        )
+        both = " and ".join(option(f"{side}-field", "NAME") for side in ("prediction", role))
+        seen = f"{some(sorted(theirs))} would be both the prediction and the {role}"
+        raise unclear(predicted.source, seen, both, f"give the {role} in a file of its own")

@@ -247,7 +247,7 @@ class Columns:
         for role in self.schema.others:
             accounted.update(self._given(role.name), *_groups(role.own, self.free))
         # `model` and `name` are harmless only while they hold names, codes or addresses.
-        accounted -= set(filter(self._holds_outputs, self.table.find_all(names.ORIGINS)))
+        accounted -= {n for n in self.table.find_all(names.ORIGINS) if self._holds_outputs(n)}
         accounted -= {name for name in self.table.find_all(["name"]) if "text" in self.kinds(name)}
         return [name for name in self.free if name not in accounted]
 

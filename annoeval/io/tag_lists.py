@@ -184,7 +184,7 @@ def _unwrap(cell: Any, separator: str | None) -> Cell:
     if isinstance(cell, int | float) and cell == cell:
         return [cell], None
     if not isinstance(cell, list | tuple):
-        raise LookupError(f"a list of tags or tags with scores, found {some([cell])}")
+        raise LookupError(some([cell]))
     if len(cell) > 1 and type(cell[1]) is float and len(cell) % 2 == 0:  # ["cat", 0.9, "sky", 0.8]
         tags, scores = cell[::2], cell[1::2]
         if set(map(type, tags)) == {str} and set(map(type, scores)) == {float}:
@@ -214,8 +214,10 @@ def tag_rows(columns: Columns, cells: list[Any], separator: str | None) -> TagRo
         filled = [cell not in blanks for cell in cells] if blanks else np.ones(len(cells))
         offsets = offsets_from(np.asarray(filled, np.int64))
     else:
-        blank = "" if table.unit == "row" else None  # As in a frame. In JSON, null is a mistake.
-        found = unwrapped(table, cells, lambda c: _unwrap(blank if c is None else c, separator))
+        if table.unit == "row":  # As in a frame. In JSON, null is a mistake.
+            cells = ["" if cell is None else cell for cell in cells]
+        what = "a list of tags or tags with scores"
+        found = unwrapped(table, cells, lambda cell: _unwrap(cell, separator), what)
         tags = list(chain.from_iterable(own for own, _ in found))
         offsets, scores = offsets_of(own for own, _ in found), _own_scores(table, found)
     if numeric := columns["score"] or columns["grade"] or columns["rank"]:

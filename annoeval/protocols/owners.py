@@ -10,8 +10,7 @@ from annoeval.errors import InputError, option, option_name, some
 from annoeval.io.cells import ids_in
 from annoeval.io.choices import DEFAULTS
 from annoeval.io.files import name_of
-from annoeval.io.matrix import checked_names
-from annoeval.io.matrix_files import array_files
+from annoeval.io.matrix import array_files, checked_names
 from annoeval.io.names import FILE_NAMES, IMAGE_IDS
 from annoeval.io.read import Reader
 from annoeval.io.schema import Role, Schema

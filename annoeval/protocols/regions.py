@@ -11,8 +11,7 @@ import numpy as np
 
 from annoeval.errors import InputError, option, some
 from annoeval.io import gather, json_text, names
-from annoeval.io.caption_cells import predictions_in
-from annoeval.io.caption_doubts import check_rivals
+from annoeval.io.caption_cells import check_rivals, predictions_in
 from annoeval.io.cells import NUMBERS, is_list, listed, lists_in, numbers
 from annoeval.io.choices import DEFAULTS, Choices
 from annoeval.io.files import is_path, read_bytes

@@ -7,8 +7,7 @@ import numpy as np
 
 from annoeval.errors import InputError, option, some
 from annoeval.io import names
-from annoeval.io.caption_cells import PREDICTION, REFERENCE, predictions_in
-from annoeval.io.caption_doubts import check_rivals
+from annoeval.io.caption_cells import PREDICTION, REFERENCE, check_rivals, predictions_in
 from annoeval.io.cells import NUMBERS, cells_in, ids_in, is_blank, listed, numbers
 from annoeval.io.choices import Choices
 from annoeval.io.gather import row_ids

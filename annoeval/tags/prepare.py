@@ -10,8 +10,7 @@ from annoeval.backports import Unpack
 from annoeval.errors import InputError, option_name
 from annoeval.io.choices import Choices
 from annoeval.io.ids import match_ids
-from annoeval.io.tag_doubts import check_extra_columns
-from annoeval.io.tags import read_names, read_tag_pair, read_tags
+from annoeval.io.tags import check_extra_columns, read_names, read_tag_pair, read_tags
 from annoeval.options import READING_OPTIONS, SCORED, TAG_OPTIONS, TagOptions, refuse_unknown
 from annoeval.records import Ids, TagMatrix, Tags, id_keys, is_bare
 from annoeval.sources import TagSource

@@ -68,7 +68,7 @@ def test_printed_references(csv, cell):
 
 
 def test_references_without_quotes_are_refused(csv):
-    with pytest.raises(InputError, match="cannot tell where the references"):
+    with pytest.raises(InputError, match="may be several references"):
         read_references(csv('id,references\n1,"[a b, c d]"\n'))
 
 
