@@ -7,6 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -88,12 +89,11 @@ def read_bytes(path: Any) -> bytes:
 
 def _gunzip(data: bytes, source: str) -> bytes:
     import gzip
-    import io
     import zlib
 
-    unpacked = io.BytesIO()
+    unpacked = BytesIO()
     try:
-        with gzip.open(io.BytesIO(data)) as file:
+        with gzip.open(BytesIO(data)) as file:
             while block := file.read(2**24):
                 unpacked.write(block)
                 check_unpacked(unpacked.tell(), len(data), source)

@@ -12,7 +12,7 @@ import numpy as np
 from annoeval.errors import InputError, option, options, some
 from annoeval.io.cells import has_repeats, ids_in
 from annoeval.io.choices import BY_ROW, Choices, unclear
-from annoeval.io.ids import has_folder
+from annoeval.io.ids import has_folder, path_parts
 from annoeval.io.schema import Columns
 from annoeval.io.table import Table
 from annoeval.options import Several
@@ -228,7 +228,7 @@ def _one_spelling(parts: Sequence[Ids]) -> list[Any]:
 
 def _in_other_folders(paths: set[str]) -> bool:
     """cats/1.jpg is not dogs/1.jpg, but it may be data/cats/1.jpg."""
-    folders = [path.strip().replace("\\", "/").split("/")[-2::-1] for path in paths]
+    folders = [path_parts(path)[-2::-1] for path in paths]
     longest = max(folders, key=len)
     return any(own != longest[: len(own)] for own in folders)
 

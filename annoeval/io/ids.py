@@ -1,13 +1,15 @@
 """Which prediction belongs to which image, however the two sides spell its id."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from annoeval.errors import InputError, option, options, some
+from annoeval.io.choices import unclear
 from annoeval.io.table import plain_name
 from annoeval.records import Annotations, Captions, Ids, id_key, id_keys, is_file_name
 
@@ -21,6 +23,19 @@ class Match(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+class _Join(NamedTuple):
+    positions: np.ndarray  # As in a `Match`.
+    merged: int = 0  # How many of the predicted merely repeat another.
+
+    @property
+    def found(self) -> int:
+        return int(np.count_nonzero(self.positions >= 0))
+
+    def against(self, other: "_Join") -> list[int]:
+        """The images for which it finds another prediction than `other` does."""
+        return list(np.flatnonzero((self.positions != other.positions) & (self.positions >= 0)))
+
+
 def match_ids(predicted: Ids, expected: Ids, missing: str = "error") -> Match:
     """Find each expected image among the predicted. `missing` is "error", "empty" or "skip"."""
     check_missing(missing)
@@ -28,11 +43,11 @@ def match_ids(predicted: Ids, expected: Ids, missing: str = "error") -> Match:
         return _by_position(predicted, expected)
     if expected.questions:
         predicted = _by_question(predicted, expected)
-    positions, notes, merged = _by_id(predicted, expected)
+    (positions, merged), notes = _by_id(predicted, expected)
     absent = [expected.ids[row] for row in np.flatnonzero(positions < 0).tolist()]
     if absent:
         notes.append(_judge_absent(predicted, expected, absent, missing))
-    if (extra := len(predicted) - _count(positions) - merged) > 0:
+    if (extra := len(predicted) - (len(expected) - len(absent)) - merged) > 0:
         notes.append(f"{extra:,} predictions are for images not in {expected.source}, and ignored")
     return Match(positions, tuple(notes))
 
@@ -44,13 +59,19 @@ def check_missing(missing: str) -> None:
 
 def _judge_absent(predicted: Ids, expected: Ids, absent: Column, missing: str) -> str:
     """Refuse images that have no prediction, or give the note on them."""
-    found = len(expected) - len(absent)
-    if not found or _by_chance(predicted, expected, found):
+
+    def are_small(keys: Column) -> bool:
+        return len(keys) >= 20 and set(map(type, keys)) == {int} and max(keys) < 12 * len(keys)
+
+    found, notes = len(expected) - len(absent), "".join(f". Note: {n}" for n in expected.notes)
+    are_few = 2 * found < min(len(predicted), len(expected))
+    # Row numbers, and small ids such as nocaps', meet a few ids of any other data set by chance.
+    if not found or (are_few and (are_small(predicted.keys) or are_small(expected.keys))):
         raise InputError(
             f"{f'only {found:,}' if found else 'none'} of the ids in {predicted.source} "
             f"({some(predicted.ids, 3)}) are in {expected.source} ({some(expected.ids, 3)}), so "
             "they are other images or are numbered in another way. Check the files and the split, "
-            "or " + ". Note: ".join([_how_to_choose(), *expected.notes])
+            f"or choose the ids with {option('id-field', 'NAME')}{notes}"
         )
     told = (
         f"{len(absent):,} of the {len(expected):,} images in {expected.source} have no "
@@ -58,26 +79,8 @@ def _judge_absent(predicted: Ids, expected: Ids, absent: Column, missing: str) -
     )
     if missing == "error":
         fix = f"Add them, or pass {options('missing', ['empty', 'skip'])}"
-        raise InputError(". Note: ".join([f"{told}. {fix}", *expected.notes]))
+        raise InputError(f"{told}. {fix}{notes}")
     return f"{told}; they are {'left out' if missing == 'skip' else 'scored as empty'}"
-
-
-def _by_chance(predicted: Ids, expected: Ids, found: int) -> bool:
-    """Row numbers, and small ids such as nocaps', meet a few ids of any other data set."""
-
-    def are_small(keys: Column) -> bool:
-        return len(keys) >= 20 and _are_numbers(keys) and max(keys) < 12 * len(keys)
-
-    few = 2 * found < min(len(predicted), len(expected))
-    return few and (are_small(predicted.keys) or are_small(expected.keys))
-
-
-def _are_numbers(keys: Iterable[Any]) -> bool:
-    return set(map(type, keys)) == {int}
-
-
-def _how_to_choose() -> str:
-    return f"choose the ids with {option('id-field', 'NAME')}"
 
 
 def _by_question(predicted: Ids, expected: Ids) -> Ids:
@@ -103,72 +106,54 @@ def _by_position(predicted: Ids, expected: Ids) -> Match:
             f"{predicted.source} has {count:,} and {expected.source} has {len(expected):,}. "
             "Give both sides ids, or one entry for every image"
         )
+    positions = np.arange(count, dtype=np.int64)
     if predicted.positional and expected.positional:
-        return Match(np.arange(count, dtype=np.int64))
+        return Match(positions)
     keys = [] if predicted.positional else list(predicted.keys)
-    for first in (0, 1):
-        rows = list(range(first, first + count)) if keys else []
-        if keys != rows and set(keys) == set(rows):
-            raise InputError(
-                f"the ids in {predicted.source} look like row numbers out of order, and "
-                f"{expected.source} has no ids. Sort the predictions, or give both sides ids"
-            )
+    if _are_row_numbers(keys) and keys != sorted(keys):
+        raise InputError(
+            f"the ids in {predicted.source} look like row numbers out of order, and "
+            f"{expected.source} has no ids. Sort the predictions, or give both sides ids"
+        )
     note = f"{unnamed.source} has no image ids, so images are paired by their order in each source"
-    return Match(np.arange(count, dtype=np.int64), (note,))
+    return Match(positions, (note,))
 
 
-def _by_id(predicted: Ids, expected: Ids) -> tuple[np.ndarray, list[str], int]:
+def _are_row_numbers(keys: Column) -> bool:
+    """From 0 or from 1, in any order."""
+    return set(keys) in (set(range(len(keys))), set(range(1, len(keys) + 1)))
+
+
+def _by_id(predicted: Ids, expected: Ids) -> tuple[_Join, list[str]]:
     """Join one column of ids or aliases from each side. Mixing columns would match by chance."""
-    ours, theirs = [predicted.ids, *predicted.aliases], [expected.ids, *expected.aliases]
-    positions, merged = _join(predicted, expected, ours[0], theirs[0])
-    found = _count(positions)
-    pairs = list(product(range(len(ours)), range(len(theirs))))
-    named = [(a, b) for a, b in pairs if _are_files(ours[a]) and _are_files(theirs[b])]
-    if named or found == len(expected):  # Then only file names can pair images better.
-        pairs = named
-    rivals = [
-        _join(predicted, expected, ours[a], theirs[b])
-        for a, b in pairs
-        if (a or b) and _distinct(ours[a]) and _distinct(theirs[b])
-        if not (b and _other_numbering(ours[a], theirs[b]))
-    ]
-    rivals = [rival for rival in rivals if _count(rival[0])]
+    own = _join(predicted, expected, predicted.ids, expected.ids)
+    pairs = list(product([predicted.ids, *predicted.aliases], [expected.ids, *expected.aliases]))
+    named = [pair for pair in pairs if all(any(map(is_file_name, ids[:1])) for ids in pair)]
+    rivals = []
+    # If there are file names, or the ids leave nothing out, only file names can pair images better.
+    for a, b in named if named or own.found == len(expected) else pairs:
+        is_alias = b is not expected.ids
+        if not (is_alias or a is not predicted.ids) or not (_distinct(a) and _distinct(b)):
+            continue
+        # Row numbers cover a running alias such as imgid, whichever list of images they count.
+        if is_alias and _are_row_numbers(keys := id_keys(a)) and set(keys) - set(id_keys(b)):
+            continue
+        if (rival := _join(predicted, expected, a, b)).found:
+            rivals.append(rival)
     if not rivals:
         note = f"{predicted.source} and {expected.source} share ids, but no file names"
-        return positions, [note] if found and named and any(named[0]) else [], merged
-    best, best_merged = max(rivals, key=lambda rival: _count(rival[0]))
-    most = max(found, _count(best))
-    if named and _count(best) >= found:  # A file name says more than a number.
-        clash = np.any((positions != best) & (positions >= 0))
+        return own, [note] if own.found and named and named[0] is not pairs[0] else []
+    best = max(rivals, key=attrgetter("found"))
+    if named and best.found >= own.found:  # A file name says more than a number.
         note = "the ids and the file names disagree, so images are paired by file name"
-        return best, [note] if clash else [], best_merged
-    if _count(best) > found:
-        positions, merged = best, best_merged
-    elif found and _count(best) == found:
-        rivals.append((positions, merged))
-    for other, _ in rivals:
-        clashes = np.flatnonzero((other != positions) & (other >= 0)).tolist()
-        if clashes and (named or _count(other) == most):
-            raise InputError(
-                f"the ids in {predicted.source} fit {expected.source} in two ways, which differ "
-                f"on {some(expected.ids[row] for row in clashes)}; {_how_to_choose()}"
-            )
-    return positions, [], merged
-
-
-def _are_files(column: Column) -> bool:
-    return any(map(is_file_name, column[:1]))
-
-
-def _other_numbering(ids: Column, alias: Column) -> bool:
-    """Row numbers cover a running alias such as imgid, whichever list of images they count."""
-    keys, count = set(id_keys(ids)), len(ids)
-    are_rows = keys in (set(range(count)), set(range(1, count + 1)))
-    return are_rows and not keys.issubset(id_keys(alias))
-
-
-def _count(positions: np.ndarray) -> int:
-    return int(np.count_nonzero(positions >= 0))
+        return best, [note] if own.against(best) else []
+    best = max(own, best, key=attrgetter("found"))
+    for other in rivals:
+        if (named or other.found == best.found) and (rows := other.against(best)):
+            differ = f"which differ on {some(expected.ids[row] for row in rows)}"
+            seen = f"its ids fit {expected.source} in two ways, {differ}"
+            raise unclear(predicted.source, seen, option("id-field", "NAME"))
+    return best, []
 
 
 def _distinct(column: Column) -> bool:
@@ -176,10 +161,10 @@ def _distinct(column: Column) -> bool:
     return len(set(present)) == len(present)
 
 
-def _join(predicted: Ids, expected: Ids, a: Column, b: Column) -> tuple[np.ndarray, int]:
-    """The row of `a` for each of `b`, and how many rows of `a` merely repeat another."""
+def _join(predicted: Ids, expected: Ids, a: Column, b: Column) -> _Join:
+    """The row of `a` for each of `b`."""
     if a is predicted.ids and b is expected.ids and type(a) is type(b) is list and a == b:
-        return np.arange(len(b), dtype=np.int64), 0
+        return _Join(np.arange(len(b), dtype=np.int64))
     ours = predicted.keys if a is predicted.ids else id_keys(a)
     theirs = expected.keys if b is expected.ids else id_keys(b)
     rows = dict(zip(ours, range(len(a)), strict=True))
@@ -200,43 +185,39 @@ def _join(predicted: Ids, expected: Ids, a: Column, b: Column) -> tuple[np.ndarr
                     f"{expected.source}. Spell it as it is spelled there"
                 )
     rows.pop(None, None)
-    merged = 0
+    twins = []
     if len(rows) < len(a):
-        wanted = set(theirs)
-        for row, key in enumerate(ours):
-            if key is not None and rows[key] != row and key in wanted:
-                merged += 1
-                _check_repeat(predicted, a, row, rows[key])
-    return np.fromiter(map(rows.get, theirs, repeat(-1)), np.int64, len(b)), merged
+        wanted = set(theirs) - {None}
+        twins = [(i, rows[key]) for i, key in enumerate(ours) if key in wanted and rows[key] != i]
+    for first, second in twins:  # Their predictions must be at hand, and the same.
+        if not isinstance(predicted, Annotations) or predicted.row(first) != predicted.row(second):
+            both = f"{a[first]!r} and {a[second]!r} name the same image"
+            raise InputError(f"{predicted.source}: {both}. Keep one")
+    return _Join(np.fromiter(map(rows.get, theirs, repeat(-1)), np.int64, len(b)), len(twins))
 
 
 def has_folder(image_id: Any) -> bool:
     return isinstance(image_id, str) and ("/" in image_id or "\\" in image_id)
 
 
+def path_parts(image_id: object) -> list[str]:
+    return str(image_id).strip().replace("\\", "/").split("/")
+
+
 def _folders_of(paths: Column) -> set[str]:
-    return {str(path).replace("\\", "/").split("/")[-2] for path in paths if has_folder(path)}
+    return {path_parts(path)[-2] for path in paths if has_folder(path)}
 
 
 def _longer_keys(a: Column, b: Column, least: int) -> tuple[Column, Column]:
     """Keys that keep zeros, and as much of the path as it takes to tell images apart."""
 
     def key(image_id: Any, folders: int) -> str | None:
-        path = str(image_id).strip().replace("\\", "/")
+        path = "/".join(path_parts(image_id)[-folders - 1 :])
         stem = path.rpartition(".")[0] if is_file_name(path) else path
-        return None if image_id is None else "/".join(stem.split("/")[-folders - 1 :])
+        return None if image_id is None else stem
 
     for folders in range(least, _FOLDERS):
         ours, theirs = ([key(image_id, folders) for image_id in ids] for ids in (a, b))
         if _distinct(theirs) and _distinct(ours):
             return ours, theirs
     return [None if i is None else str(i) for i in a], [None if i is None else str(i) for i in b]
-
-
-def _check_repeat(predicted: Ids, ids: Column, first: int, second: int) -> None:
-    """Two ids may name one image only where its predictions are at hand, and are the same."""
-    told = f"{predicted.source}: {ids[first]!r} and {ids[second]!r} name the same image"
-    if not isinstance(predicted, Annotations):
-        raise InputError(f"{told}. Keep one")
-    if predicted.row(first) != predicted.row(second):
-        raise InputError(f"{told}, with different predictions. Keep one")

@@ -3,10 +3,11 @@
 import json
 import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 from annoeval.errors import InputError
 from annoeval.io.limits import NESTING
@@ -78,9 +79,7 @@ def parse_large(data: Bytes, source: str) -> Table | dict[str, Table] | None:
     try:
         if re.match(_FIRST_KEY, data) or _are_lines(data):
             return _table(data, source, packs)
-        if not re.search(b'"annotations"', data):
-            return None
-        parts = _parts(data)
+        parts = _parts(data) if re.search(b'"annotations"', data) else {}
         if not {"images", "annotations"} <= parts.keys():
             return None
         names = [name for name in ("images", "annotations", "categories") if name in parts]
@@ -92,14 +91,14 @@ def parse_large(data: Bytes, source: str) -> Table | dict[str, Table] | None:
 def in_pieces(data: bytes, size: int) -> Iterator[Any]:
     """A list of records, or an object with its `results`, as values that each hold a few."""
     if not re.match(rb"\s*\{", data) or _are_lines(data):
-        yield from (piece.records() for piece in _pieces(data, size))
+        yield from (piece(Any) for piece in _pieces(data, size))
         return
     if "results" not in (parts := _parts(data)):
         raise NotRecords
     results = parts.pop("results")
     rest = {key: _decoded(value) for key, value in parts.items()}
     for piece in _pieces(results, size):
-        yield {**rest, "results": piece.records()}
+        yield {**rest, "results": piece(Any)}
 
 
 def _are_lines(data: Bytes) -> bool:
@@ -107,12 +106,13 @@ def _are_lines(data: Bytes) -> bool:
     return b"\n" in start and bool(re.match(_TWO_LINES, start))
 
 
-def _decoded(data: Bytes, kind: Any = Any, lines: bool = False) -> Any:
+def _decoded(data: Bytes, kind: Any = Any, form: str = "") -> Any:
+    """One value of this kind, or several in the `form` of a "list" or of "lines"."""
     import msgspec
 
-    decoder = msgspec.json.Decoder(kind)
+    decoder = msgspec.json.Decoder(list[kind] if form == "list" else kind)
     try:
-        return decoder.decode_lines(data) if lines else decoder.decode(data)
+        return decoder.decode_lines(data) if form == "lines" else decoder.decode(data)
     except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
         raise NotRecords from error
 
@@ -124,18 +124,8 @@ def _parts(data: Bytes) -> dict[str, memoryview]:
     return {key: memoryview(raw) for key, raw in _decoded(data, dict[str, msgspec.Raw]).items()}
 
 
-class _Piece(NamedTuple):
-    """Some records: a list of them, or else one on each line."""
-
-    data: Bytes
-    is_list: bool
-
-    def records(self, kind: Any = Any) -> list[Any]:
-        found = _decoded(self.data, list[kind]) if self.is_list else _decoded(self.data, kind, True)
-        return cast(list[Any], found)
-
-
-def _pieces(data: Bytes, size: int) -> Iterator[_Piece]:
+def _pieces(data: Bytes, size: int) -> Iterator[Callable[[Any], list[Any]]]:
+    """For each piece, a function that parses it as records of a given type."""
     view = memoryview(data)
     if re.match(rb"\s*\{", view) and not _are_lines(view):
         raise NotRecords
@@ -148,7 +138,7 @@ def _pieces(data: Bytes, size: int) -> Iterator[_Piece]:
         piece: Bytes = view[start : cut.start() if cut else len(view)]
         if first:
             piece = b"".join([b"[", piece, b"]" if cut else b""])
-        yield _Piece(piece, is_list=bool(first))
+        yield partial(_decoded, piece, form="list" if first else "lines")
         start = cut.end() if cut else len(view)
 
 
@@ -157,15 +147,15 @@ def _table(data: Bytes, source: str, packs: bool) -> Table:
     record, count = _record_type([]), 0
     for piece in _pieces(data, PIECE):
         try:
-            records = piece.records(record)
+            records = piece(record)
         except NotRecords:  # Perhaps it has fields that no earlier record had.
-            names = list(dict.fromkeys([*columns, *_field_names(piece.records(), source)]))
+            names = list(dict.fromkeys([*columns, *_field_names(piece(Any), source)]))
             if len(names) > _MOST_FIELDS:
                 raise
             columns = {name: columns.get(name) or [None] * count for name in names}
             record = _record_type(names)
-            records = piece.records(record)
-        for name, field in zip(columns, record.__struct_fields__, strict=True):
+            records = piece(record)
+        for name, field in zip(columns, record.__struct_fields__, strict=True) if records else ():
             columns[name] = _extended(columns[name], list(map(attrgetter(field), records)), packs)
         count += len(records)
     return Table.of_columns(columns, source, unit="record")
@@ -192,8 +182,6 @@ def _record_type(names: list[str]) -> Any:
 
 def _extended(column: Any, cells: list[Any], packs: bool) -> Sequence[Any]:
     """If it `packs`, a column stays packed for as long as all its cells are texts, or all ints."""
-    if not cells:
-        return cast(Sequence[Any], column)
     if packs and not column:
         column = PackedTexts() if isinstance(cells[0], str) else array("q")
     with suppress(TypeError, OverflowError):

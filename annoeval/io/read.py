@@ -10,14 +10,7 @@ from annoeval import plugins
 from annoeval.errors import InputError, option, options, some
 from annoeval.io.cells import listed
 from annoeval.io.choices import Choices
-from annoeval.io.files import (
-    Sheets,
-    files_in,
-    is_path,
-    is_paths,
-    load,
-    name_of,
-)
+from annoeval.io.files import Sheets, files_in, is_path, is_paths, load, name_of
 from annoeval.io.layout import Document, Folder, Layout
 from annoeval.io.layouts import layouts_of
 from annoeval.io.names import VALIDATION
@@ -34,11 +27,18 @@ class Reader:
 
     def __init__(self, schema: Schema, choices: Choices) -> None:
         self.schema, self.choices, self.known = schema, choices, schema.known(choices)
-        self.added: list[Layout] = []  # Another package's layout, if the user names one.
         self.option = schema.layout_option
-        self.named = choices.layout_for(self.option) if self.option else None
-        if self.option and self.named:
-            self.added = _added_layouts(schema.task, self.option, self.named)
+        self.named = choices.layout_for(self.option)
+        self.added: list[Layout] = []  # Another package's layout, if the user names one.
+        own = {SHARDS, *(layout.name for layout in layouts_of(schema.task))} if self.named else ()
+        if self.named and self.named not in own:
+            if not isinstance(added := plugins.load(PLUGINS, self.named), Layout):
+                known = ", ".join(sorted({*own, *plugins.offered(PLUGINS)}))
+                raise InputError(f"{self._as_named()} is no layout here. Choose from {known}")
+            self.added = [added._replace(name=self.named)]
+
+    def _as_named(self) -> str:
+        return option(str(self.option), self.named)
 
     def _layouts(self, kind: type) -> list[Layout]:
         added = (layout for layout in self.added if issubclass(kind, layout.takes))
@@ -49,8 +49,7 @@ class Reader:
         lacking, found = None, False
         for item, pick in self.items(source):
             document, pick = self.open(item, pick)
-            table = self.table(document)
-            picked = self.picked(table, pick) if len(table) or table.images else table
+            picked = self.picked(self.table(document), pick)
             if isinstance(picked, InputError):
                 lacking = picked  # Another shard may have those rows.
             elif len(picked) or picked.images:
@@ -123,8 +122,7 @@ class Reader:
             table = replace(layout.read(rows), layout=layout.name)
             used.append(layout.name)
         if self.named and self.named not in (*used, SHARDS) and len(table):
-            given = option(str(self.option), self.named)
-            raise InputError(f"{source} does not have the layout of {given}")
+            raise InputError(f"{source} does not have the layout of {self._as_named()}")
         parts = [table, table.images] if table.images else [table]
         had = [name for name in self.choices.names() if any(part.named(name) for part in parts)]
         return replace(table, had=frozenset(had)) if had else table
@@ -163,7 +161,7 @@ class Reader:
 
     def picked(self, table: Table, pick: str) -> Table | InputError:
         """The rows that `FIELD=VALUE` picks, or why there are none. A bare value is a split."""
-        if pick == "all":
+        if pick == "all" or not (len(table) or table.images):
             return table
         if not pick:
             return self._usual_split(table)
@@ -182,7 +180,8 @@ class Reader:
         return table.take(rows) if listing is table else replace(table, images=listing.take(rows))
 
     def _usual_split(self, table: Table) -> Table | InputError:
-        if not table.by_split or len(splits := list(dict.fromkeys(map(str, table["split"])))) < 2:
+        column = table.by_split and table.named("split")
+        if not column or len(splits := list(dict.fromkeys(map(str, table[column])))) < 2:
             return table
         told = f"{table.source} holds the splits {some(splits)}"
         if table.by_split == "all":
@@ -193,16 +192,6 @@ class Reader:
             raise InputError(f"{told}. Pick one: {picks}")
         note = f"{told}, and {table.by_split} is used; for another, write {table.source}#val"
         return self.picked(replace(table, notes=(*table.notes, note)), table.by_split)
-
-
-def _added_layouts(task: str, flag: str, name: str) -> list[Layout]:
-    built_in = {SHARDS, *(layout.name for layout in layouts_of(task))}
-    if name in built_in:
-        return []
-    if not isinstance(added := plugins.load(PLUGINS, name), Layout):
-        known = ", ".join(sorted(built_in.union(plugins.offered(PLUGINS))))
-        raise InputError(f"{option(flag, name)} is no layout here. Choose from {known}")
-    return [added._replace(name=name)]
 
 
 def reusable(path: str) -> Any:
