@@ -87,6 +87,8 @@ class _TagColumns(Columns):
         """Whether there are columns whose cells name tags. If not, each column is a tag."""
         table, role = self.table, self.tag
         is_numbered = not (table.header or table.is_bare) and role.name not in self.fields
+        if table.layout == "wide" and role.name in self.fields:
+            self.claim(role)
         if table.layout == "wide" or is_numbered or tag_matrices.prefixed(self):
             return False
         found = self.claim(role)

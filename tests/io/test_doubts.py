@@ -316,3 +316,11 @@ def test_an_x_beside_a_tick_may_be_a_cross(csv):
 def test_two_words_may_overrule_a_predicted_tag(csv):
     with pytest.raises(InputError, match="gilt=ja"):
         read_tags(csv("id,prediction,gilt\na,cat,ja\na,dog,nein\n"))
+
+
+def test_a_table_that_is_said_to_be_wide(csv):
+    path = csv("id,cat,dog,sky\na,0.9,0.1,0.3\nb,0.2,0.8,0.4\n")
+    named = read_tags(path, layout="wide", fields={"prediction": "cat,dog"})
+    assert named.vocabulary == ["cat", "dog"]
+    with pytest.raises(InputError, match="expected a number"):
+        read_tags(csv("id,tags\na,cat\nb,dog\n"), layout="wide")
