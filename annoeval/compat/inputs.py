@@ -10,7 +10,6 @@ import numpy as np
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.metric import CaptionMetric
 from annoeval.captions.sentences import References
-from annoeval.compat.imports import refuse_late_copy
 from annoeval.errors import InputError, some
 from annoeval.ragged import offsets_of
 from annoeval.records import Ids
@@ -20,8 +19,6 @@ from annoeval.text.tokens import Tokens
 
 ByImage = Mapping[Any, Sequence[str]]
 Groups = Sequence[Sequence[str]]
-
-ORDER = 4  # The toolkit counts n-grams up to this length, whatever `n` its scorers are given.
 
 # The tokenizer's last two outputs, usually references and candidates, with their tokens. Each
 # scorer gets these lines back, and need not split them again.
@@ -91,7 +88,6 @@ def statistics(
     metric: CaptionMetric, candidates: Sequence[str], groups: Groups, single_spaces: bool = False
 ) -> np.ndarray:
     """Candidate i is scored against group i."""
-    refuse_late_copy()
     images = Ids(source="references", ids=range(len(groups)))
     corpus = Corpus(images, lambda: references(groups, single_spaces))
     prepared, positions = metric.prepare(corpus), np.arange(len(candidates))

@@ -9,7 +9,6 @@ from annoeval.tags.dense import stacked
 from annoeval.tags.entries import Entries
 from annoeval.tags.names import COUNTING, GIVEN, TagMetric, parse_metric
 from annoeval.tags.paired import PairedTags
-from annoeval.tags.ranking import TieGroups
 from annoeval.tags.totals import apply_empty, components, finish, median, statistics, tag_values
 
 
@@ -47,14 +46,14 @@ class Evaluation(PairedTags):
         if metric.kind in COUNTING and metric.per != "image":
             key = "counts", counting.selection(metric)
             return self.keep(key, lambda: counting.tag_counts(self, metric)[0])
-        return self.keep(("totals", metric), lambda: self._statistics(metric).sum(-1))
+        return self.keep(("totals", metric), lambda: self.image_statistics(metric).sum(0))
 
     def image_statistics(self, name: str | TagMetric) -> np.ndarray:
-        """For a mean over images: a row per image. `finish` turns any sum of rows into a score."""
+        """A row for each item of a mean, such as an image. `finish` scores any sum of rows."""
         metric = self.resolve(name)
-        if metric.per != "image" or metric.kind == "MedR":
-            raise ValueError(f"{name} is not a mean over images")
-        return self._statistics(metric).T
+        rows = statistics([self.values(part) for part in components(metric)])
+        # The Hamming loss is a share of all labels, so an image weighs as many as it has.
+        return (rows * self.sizes(0) if metric.kind == "Hamming" else rows).T
 
     def left_out(self, name: str | TagMetric) -> tuple[int, int]:
         """For how many images or tags the metric is undefined, and how many there are."""
@@ -90,11 +89,6 @@ class Evaluation(PairedTags):
         truth = self.relevant(metric)
         return stacked(list(self.ranked_scores(metric).parts(0)), truth.shape), truth
 
-    def _statistics(self, metric: TagMetric) -> np.ndarray:
-        rows = statistics([self.values(part) for part in components(metric)])
-        # The Hamming loss is a share of all labels, so an image weighs as many as it has.
-        return rows * self.sizes(0) if metric.kind == "Hamming" else rows
-
     def _values(self, metric: TagMetric) -> np.ndarray:
         truth, axis = self.relevant(metric), metric.axis
         if self.lacks_threshold(metric):
@@ -109,21 +103,16 @@ class Evaluation(PairedTags):
         elif metric.kind == "NDCG":
             values = ranking.ndcg(truth, axis, self.ranks(metric, axis), metric)
         elif metric.kind == "MAP":
-            values = ranking.average_precision(self._groups(metric), metric)
+            values = ranking.average_precision(self.groups(metric), metric)
         else:
-            values = ranking.first_hit(self._groups(metric), metric)
+            values = ranking.first_hit(self.groups(metric), metric)
         values = apply_empty(metric, values, truth.counts(axis))
         if metric.empty == "answered" and axis == 0:
             values = np.where(self.lengths() > 0, values, np.nan)
         return values[self.in_vocabulary] if axis == 1 else values
 
-    def _groups(self, metric: TagMetric) -> TieGroups:
-        truth, axis = self.relevant(metric), metric.axis
-        key = "groups", axis, metric.rel, metric.ties
-        return self.keep(key, lambda: TieGroups.of(truth, axis, self.ranks(metric, axis)))
-
     def _roc_area(self, metric: TagMetric) -> np.ndarray:
-        groups, sizes = self._groups(metric), self.sizes(metric.axis, ranked=True)
+        groups, sizes = self.groups(metric), self.sizes(metric.axis, ranked=True)
         found, listed = groups.sum(groups.hits), sizes
         if (found < groups.support).any():  # Only then does it matter what else is unlisted.
             parts = self.ranked_scores(metric).parts(0)
