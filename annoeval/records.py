@@ -40,7 +40,7 @@ def id_key(image_id: object) -> ImageId:
     return int(number[1]) if number else name
 
 
-def id_keys(ids: Sequence[Any]) -> Sequence[Any]:
+def id_keys(ids: Sequence[object]) -> Sequence[Any]:
     """`id_key` of each id. None stays None."""
     if set(map(type, ids)) == {int}:
         return ids

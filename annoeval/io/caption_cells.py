@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence, Set
 from functools import partial
 from itertools import chain, pairwise
-from typing import Any
 
 import numpy as np
 
@@ -57,7 +56,7 @@ def texts_in(table: Table, fields: list[str], role: Role) -> tuple[Sequence[str]
     return list(chain.from_iterable(rows)), offsets_of(rows)
 
 
-def _unwrap(role: Role, depth: int, cell: Any) -> list[str]:
+def _unwrap(role: Role, depth: int, cell: object) -> list[str]:
     """The captions in a cell, in any of the wrappings that frameworks use."""
     if isinstance(cell, str):
         return [str(cell)]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, compress
-from typing import Any
 
 import numpy as np
 
@@ -32,18 +31,18 @@ _ABBREVIATION = r"(\b[A-Z]\w*|\.\w|\betc)\.(?=, )"  # `D.C., ` ends no sentence.
 _SLICE = 2**12
 
 
-def read_predictions(source: Any, choices: Choices = DEFAULTS) -> Captions:
+def read_predictions(source: object, choices: Choices = DEFAULTS) -> Captions:
     """One text for each image or, if `choices` keep several, the same number for each."""
     return read_sides(source, choices, PREDICTIONS)[0]
 
 
-def read_references(source: Any, choices: Choices = DEFAULTS) -> Captions:
+def read_references(source: object, choices: Choices = DEFAULTS) -> Captions:
     """One or more texts for each image, none blank, in the order that the COCO toolkit has."""
     return read_sides(source, choices, REFERENCES)[0]
 
 
 def read_pair(
-    predictions: Any, references: Any, choices: Choices = DEFAULTS
+    predictions: object, references: object, choices: Choices = DEFAULTS
 ) -> tuple[Captions, Captions]:
     """Both sides. Without `references`, the predictions must hold their own."""
     if references is None:
@@ -58,7 +57,7 @@ def read_pair(
 
 
 @paused_gc()
-def read_sides(source: Any, choices: Choices, *schemas: Schema) -> list[Captions]:
+def read_sides(source: object, choices: Choices, *schemas: Schema) -> list[Captions]:
     if hasattr(source, "as_captions"):
         source = source.as_captions()
     if isinstance(source, Captions):

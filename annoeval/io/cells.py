@@ -108,18 +108,18 @@ def joined_numbers(text: str) -> list[str] | None:
     return words if all(map(is_number, words)) else None
 
 
-def never_repeats(cells: Sequence[Any]) -> bool:
+def never_repeats(cells: Sequence[object]) -> bool:
     """Going by the first cells. One cell alone shows that only if it is several words."""
     head = list(map(str, cells[:_SAMPLE]))
     return len(set(head)) == len(head) and (len(head) > 1 or head[0].count(" ") > 1)
 
 
-def has_repeats(cells: Sequence[Any]) -> bool:
+def has_repeats(cells: Sequence[object]) -> bool:
     """The first cells mostly settle it."""
     return any(len(set(part)) < len(part) for part in (cells[:_SAMPLE], cells))
 
 
-def two_words(cells: Sequence[Any]) -> list[str]:
+def two_words(cells: Sequence[object]) -> list[str]:
     """The words of a column that has at most two, as `ja` and `nein` are. If not, none."""
     words = set()
     for cell in filterfalse(is_blank, cells):
@@ -135,12 +135,12 @@ def most(tests: Iterable[object]) -> bool:
     return 2 * sum(passed) > len(passed)
 
 
-def are_plain_words(cells: Sequence[Any]) -> bool:
+def are_plain_words(cells: Sequence[object]) -> bool:
     """Mostly letters alone, as answers and tags are, and codes and addresses are not."""
     return most(str(cell).isalpha() for cell in cells[:_SAMPLE])
 
 
-def has_ticks(cells: Sequence[Any]) -> bool:
+def has_ticks(cells: Sequence[object]) -> bool:
     """People tick what is true, and leave the rest blank."""
     return any(type(cell) is str and cell.lower() in _TICKS for cell in cells[:_SAMPLE])
 
@@ -158,7 +158,7 @@ def _as_lines(cells: Sequence[Any]) -> Iterator[str]:
             yield "\n" + "\n".join([cell for cell in block if type(cell) is str])
 
 
-def may_hold_lists(cells: Sequence[Any]) -> bool:
+def may_hold_lists(cells: Sequence[object]) -> bool:
     starts = ("\n[", "\n [", "([", "\n(", "\n{")
     pairs = ((start, lines) for lines in _as_lines(cells) for start in starts)
     return any(start[-1] in lines and start in lines for start, lines in pairs)
@@ -188,7 +188,7 @@ def as_id(cell: Any) -> ImageId | None:
     return int(cell) if isinstance(cell, int) and not isinstance(cell, bool) else None
 
 
-def as_ids(cells: Sequence[Any], where: Where, what: str) -> list[Any]:
+def as_ids(cells: Sequence[object], where: Where, what: str) -> list[Any]:
     """Cells that must each be an id, as a tag must too."""
     if None in (found := list(map(as_id, cells))):
         at = found.index(None)
@@ -228,7 +228,7 @@ def ids_in(table: Table, name: str, required: bool = True) -> list[Any]:
     return [None if each is None else spellings.setdefault(str(each), each) for each in found]
 
 
-def counts_rows(cells: Sequence[Any]) -> bool:
+def counts_rows(cells: Sequence[object]) -> bool:
     """0, 1, 2, ... or 1, 2, 3, ..."""
     first = 1 if str(cells[0]) == "1" else 0
     return all(str(cell) == str(row) for row, cell in enumerate(cells, first))
@@ -257,7 +257,7 @@ def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> n
     return values
 
 
-def _check_ticks(cells: Sequence[Any], where: Where) -> None:
+def _check_ticks(cells: Sequence[object], where: Where) -> None:
     """An `x` is a tick, but beside another kind of tick it may well be a cross."""
     marks = {cell.strip().lower() for cell in cells if type(cell) is str}
     if "x" in marks and (others := sorted(marks.intersection(_TICKS) - {"x"})):

@@ -39,7 +39,7 @@ def name_of(source: Any, name: str) -> str:
     return "standard input" if os.fspath(source) == "-" else os.fspath(source)
 
 
-def same_source(one: Any, other: Any) -> bool:
+def same_source(one: object, other: object) -> bool:
     """The same object, or the same rows of the same files."""
     if not (is_path(one) and is_path(other)):
         return one is other
@@ -128,7 +128,7 @@ def _utf8(data: bytes, source: str) -> bytes:
     return data
 
 
-def read_text(path: Any) -> str:
+def read_text(path: object) -> str:
     """The file's text, with "\\n" at the end of each line."""
     return _utf8(read_bytes(path), name_of(path, "")).decode()
 

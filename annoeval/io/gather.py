@@ -57,7 +57,7 @@ def by_image(rows: Rows, columns: Columns | None = None, *, adds: bool) -> Rows:
     starts = first_rows(owners)
     firsts = starts[owners]  # For each row, the first that its image has.
 
-    def differing(cells: Sequence[Any]) -> list[int]:
+    def differing(cells: Sequence[object]) -> list[int]:
         values = np.fromiter(cells, object, len(cells))
         return list(np.flatnonzero(values != values[firsts]))
 
@@ -84,7 +84,7 @@ def number_distinct(cells: Sequence[Any], dtype: type = np.int64) -> tuple[list[
     return list(known), numbers
 
 
-def places(ids: Sequence[Any], images: Sequence[Any]) -> np.ndarray:
+def places(ids: Sequence[object], images: Sequence[object]) -> np.ndarray:
     """The place of each id among `images`, or -1."""
     known = dict(zip(images, range(len(images)), strict=True))
     return np.fromiter(map(known.get, ids, repeat(-1)), np.int64, len(ids))

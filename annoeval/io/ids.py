@@ -196,7 +196,7 @@ def _join(predicted: Ids, expected: Ids, a: Column, b: Column) -> _Join:
     return _Join(np.fromiter(map(rows.get, theirs, repeat(-1)), np.int64, len(b)), len(twins))
 
 
-def has_folder(image_id: Any) -> bool:
+def has_folder(image_id: object) -> bool:
     return isinstance(image_id, str) and ("/" in image_id or "\\" in image_id)
 
 
@@ -211,7 +211,7 @@ def _folders_of(paths: Column) -> set[str]:
 def _longer_keys(a: Column, b: Column, least: int) -> tuple[Column, Column]:
     """Keys that keep zeros, and as much of the path as it takes to tell images apart."""
 
-    def key(image_id: Any, folders: int) -> str | None:
+    def key(image_id: object, folders: int) -> str | None:
         path = "/".join(path_parts(image_id)[-folders - 1 :])
         stem = path.rpartition(".")[0] if is_file_name(path) else path
         return None if image_id is None else stem

@@ -39,7 +39,7 @@ class Document(Generic[Content]):
     def knows(self, name: object) -> bool:
         return isinstance(name, str) and plain_name(name) in self.known
 
-    def table_of(self, records: Sequence[Any]) -> Table:
+    def table_of(self, records: Sequence[object]) -> Table:
         return Table.of_records(records, self.source)
 
 

@@ -26,7 +26,7 @@ _MATRICES = {
 }
 
 
-def is_matrix(value: Any) -> bool:
+def is_matrix(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.kind not in "OUS"
     return any(hasattr(value, name) for name in ("tocsr", "detach", "__dlpack__"))
@@ -68,11 +68,11 @@ def _from_tensor(tensor: Any) -> Any:
     return coo_array((cells.values().numpy(), tuple(cells.indices().numpy())), tuple(cells.shape))
 
 
-def named(record: Record, images: Sequence[Any] | None, tags: Sequence[Any] | None) -> Record:
+def named(record: Record, images: Sequence[object] | None, tags: Sequence[object] | None) -> Record:
     """The record with these names for its rows and columns."""
     sizes = {"rows": len(record), "columns": len(record.vocabulary)}
 
-    def fitted(names: Sequence[Any], lines: str, what: str) -> list[Any]:
+    def fitted(names: Sequence[object], lines: str, what: str) -> list[Any]:
         if len(names) == sizes[lines]:
             return distinct_names(names, f"the {lines} of {record.source}", what)
         told = f"{record.source} has {sizes[lines]:,} {lines}, but there are {len(names):,} {what}s"
@@ -87,7 +87,7 @@ def named(record: Record, images: Sequence[Any] | None, tags: Sequence[Any] | No
     return replace(record, **changes)
 
 
-def distinct_names(names: Sequence[Any], source: str, what: str) -> list[Any]:
+def distinct_names(names: Sequence[object], source: str, what: str) -> list[Any]:
     clean = checked_names(names, source, what)
     if len(set(map(str, clean))) < len(clean):
         twice = [name for name, count in Counter(map(str, clean)).items() if count > 1]
@@ -95,7 +95,7 @@ def distinct_names(names: Sequence[Any], source: str, what: str) -> list[Any]:
     return clean
 
 
-def checked_names(names: Sequence[Any], source: str, what: str) -> list[Any]:
+def checked_names(names: Sequence[object], source: str, what: str) -> list[Any]:
     texts = [name.decode(errors="replace") if isinstance(name, bytes) else name for name in names]
     return as_ids(texts, lambda _: source, f"a name for each {what}")
 

@@ -44,7 +44,7 @@ class Reader:
         added = (layout for layout in self.added if issubclass(kind, layout.takes))
         return [*layouts_of(self.schema.task, kind), *added]
 
-    def tables(self, source: Any) -> Iterator[Table]:
+    def tables(self, source: object) -> Iterator[Table]:
         """A table for each shard that has rows."""
         lacking, found = None, False
         for item, pick in self.items(source):
@@ -58,7 +58,7 @@ class Reader:
         if not found:
             raise lacking or InputError(f"{self.name(source)} is empty: it has no images")
 
-    def one_table(self, source: Any) -> Table:
+    def one_table(self, source: object) -> Table:
         """The rows of all shards."""
         return replace(Table.joined(list(self.tables(source))), source=self.name(source))
 
@@ -91,7 +91,7 @@ class Reader:
             return [(folder, pick)]
         return [(file, pick) for file in files]
 
-    def open(self, item: Any, pick: str, whole: bool = False) -> tuple[Document[Any], str]:
+    def open(self, item: object, pick: str, whole: bool = False) -> tuple[Document[Any], str]:
         """The item's content, and the pick unless that chose a sheet."""
         source = self.name(item)
         if isinstance(item, Document):

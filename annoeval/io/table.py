@@ -184,7 +184,7 @@ class Table:
         return f"{self.source}, {self.unit} {self.numbers[row]}"
 
     def take(self, rows: Sequence[int]) -> "Table":
-        def pick(cells: Sequence[Any]) -> list[Any]:
+        def pick(cells: Sequence[object]) -> list[Any]:
             return list(map(cells.__getitem__, rows))
 
         return replace(
@@ -207,7 +207,7 @@ class Table:
         return replace(self, names=list(dict.fromkeys([*self.names, *columns])), fetch=fetch)
 
 
-def _inside(cell: Any, key: str) -> Any:
+def _inside(cell: object, key: str) -> Any:
     """A field of a record, or of each record in a list, or a list's item by its number."""
     if isinstance(cell, str):
         cell = unprinted(cell)

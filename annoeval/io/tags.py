@@ -22,7 +22,7 @@ from annoeval.store.memory import paused_gc
 
 
 def read_tags(
-    source: Any,
+    source: object,
     role: str,
     transpose: bool = False,
     choices: Choices = DEFAULTS,
@@ -54,7 +54,7 @@ def read_tags(
 
 
 def read_tag_pair(
-    predictions: Any, truth: Any, transpose: bool = False, choices: Choices = DEFAULTS
+    predictions: object, truth: object, transpose: bool = False, choices: Choices = DEFAULTS
 ) -> tuple[Tags, Tags]:
     """Both sides. Without `truth`, the predictions' table must hold it too."""
     is_one_table = truth is None or same_source(predictions, truth)
@@ -72,7 +72,7 @@ def read_tag_pair(
     return predicted, true
 
 
-def _read_both(source: Any, choices: Choices) -> list[Tags]:
+def _read_both(source: object, choices: Choices) -> list[Tags]:
     reader = Reader(SCHEMAS["prediction"], choices)
     name = reader.name(source)
     is_matrix = isinstance(source, Tags) or matrix.is_matrix(source) or matrix.array_files(source)
@@ -177,7 +177,7 @@ def check_extra_columns(predicted: Tags, truth: Tags, choices: Choices) -> None:
         raise unclear(predicted.source, seen, skip, f"{option('layout', 'wide')} if they are tags")
 
 
-def read_names(source: Any, what: str, distinct: bool = True) -> list[Any]:
+def read_names(source: object, what: str, distinct: bool = True) -> list[Any]:
     """The names of a matrix's rows or columns: a list, or a file with one on each line."""
     name = name_of(source, f"{what}s")
     if files := matrix.array_files(source):

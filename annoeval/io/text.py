@@ -188,7 +188,7 @@ def _table(rows: Iterator[list[str]], source: str, skipped: int, header: bool) -
     return Table.of_columns(named, source, places, typed=True, header=header)
 
 
-def _shared(cells: Sequence[Any]) -> Iterable[Any]:
+def _shared(cells: Sequence[object]) -> Iterable[Any]:
     """Where ids or tags repeat, one object for each: less memory, and quicker passes over it."""
     sample = cells[:_HEAD_LINES]
     if len(set(sample)) > len(sample) // 2:

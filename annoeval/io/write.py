@@ -76,13 +76,13 @@ def write_table(columns: Mapping[str, Sequence[Any]], path: Any) -> None:
                 file.writelines(line + "\n" for line in lines)
 
 
-def _plain(cell: Any) -> Any:
+def _plain(cell: object) -> Any:
     if hasattr(cell, "tolist"):
         cell = cell.tolist()
     return None if isinstance(cell, float) and math.isnan(cell) else cell
 
 
-def for_spreadsheet(cell: Any) -> Any:
+def for_spreadsheet(cell: object) -> Any:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(cell, str):
         return "'" + cell if _FORMULA.match(cell) else cell

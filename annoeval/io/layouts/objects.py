@@ -75,7 +75,7 @@ def _by_image(document: Document[Any], parts: Sequence[Mapping[Any, Any]]) -> Ta
 
 
 def _are_pairs(document: Items, sure: bool = True) -> bool:
-    def is_pair(item: Any) -> bool:
+    def is_pair(item: object) -> bool:
         if not isinstance(item, list | tuple) or len(item) != 2 or as_id(item[0]) is None:
             return False
         key, value = item
@@ -106,7 +106,7 @@ def _read_triples(document: Items) -> Table:
     return Table.of_columns(columns, document.source)
 
 
-def _is_column(value: Any) -> bool:
+def _is_column(value: object) -> bool:
     if isinstance(value, Mapping):  # pandas' cells by their index, and not an image's record.
         return not _among(value, names.IDS) and value.keys().isdisjoint(names.CAPTIONS)
     return is_list(value) and not is_records(value)
