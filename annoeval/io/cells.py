@@ -5,16 +5,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import filterfalse, islice
 from math import isnan
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from annoeval.errors import InputError, option, some
+from annoeval.io.choices import unclear
 from annoeval.io.printed import LIST_START, unprinted
 from annoeval.io.table import Table
 from annoeval.ragged import PackedTexts
 from annoeval.records import ImageId, is_file_name
 
+T = TypeVar("T")
 Where = Callable[[int], str]  # Names the place of a cell, for a message.
 
 _TICKS = ("x", "✓", "✔")
@@ -33,6 +35,13 @@ _SAMPLE = 100
 _BLOCK = 1000
 
 NUMBERS = frozenset({"flag", "whole", "real"})
+
+
+class Scored(NamedTuple):
+    """A cell of tags that a layout has taken apart already."""
+
+    tags: Sequence[Any]
+    scores: Sequence[Any]
 
 
 def shown(cell: object) -> str:
@@ -99,18 +108,18 @@ def joined_numbers(text: str) -> list[str] | None:
     return words if all(map(is_number, words)) else None
 
 
-def never_repeats(cells: Sequence[Any]) -> bool:
+def never_repeats(cells: Sequence[object]) -> bool:
     """Going by the first cells. One cell alone shows that only if it is several words."""
     head = list(map(str, cells[:_SAMPLE]))
     return len(set(head)) == len(head) and (len(head) > 1 or head[0].count(" ") > 1)
 
 
-def has_repeats(cells: Sequence[Any]) -> bool:
+def has_repeats(cells: Sequence[object]) -> bool:
     """The first cells mostly settle it."""
     return any(len(set(part)) < len(part) for part in (cells[:_SAMPLE], cells))
 
 
-def two_words(cells: Sequence[Any]) -> list[str]:
+def two_words(cells: Sequence[object]) -> list[str]:
     """The words of a column that has at most two, as `ja` and `nein` are. If not, none."""
     words = set()
     for cell in filterfalse(is_blank, cells):
@@ -126,12 +135,12 @@ def most(tests: Iterable[object]) -> bool:
     return 2 * sum(passed) > len(passed)
 
 
-def are_plain_words(cells: Sequence[Any]) -> bool:
+def are_plain_words(cells: Sequence[object]) -> bool:
     """Mostly letters alone, as answers and tags are, and codes and addresses are not."""
     return most(str(cell).isalpha() for cell in cells[:_SAMPLE])
 
 
-def has_ticks(cells: Sequence[Any]) -> bool:
+def has_ticks(cells: Sequence[object]) -> bool:
     """People tick what is true, and leave the rest blank."""
     return any(type(cell) is str and cell.lower() in _TICKS for cell in cells[:_SAMPLE])
 
@@ -149,7 +158,7 @@ def _as_lines(cells: Sequence[Any]) -> Iterator[str]:
             yield "\n" + "\n".join([cell for cell in block if type(cell) is str])
 
 
-def may_hold_lists(cells: Sequence[Any]) -> bool:
+def may_hold_lists(cells: Sequence[object]) -> bool:
     starts = ("\n[", "\n [", "([", "\n(", "\n{")
     pairs = ((start, lines) for lines in _as_lines(cells) for start in starts)
     return any(start[-1] in lines and start in lines for start, lines in pairs)
@@ -179,6 +188,27 @@ def as_id(cell: Any) -> ImageId | None:
     return int(cell) if isinstance(cell, int) and not isinstance(cell, bool) else None
 
 
+def as_ids(cells: Sequence[object], where: Where, what: str) -> list[Any]:
+    """Cells that must each be an id, as a tag must too."""
+    if None in (found := list(map(as_id, cells))):
+        at = found.index(None)
+        expected = f"expected {what} (text or a whole number)"
+        raise InputError(f"{where(at)}: {expected}, found {shown(cells[at])}")
+    return found
+
+
+def unwrapped(table: Table, cells: list[Any], unwrap: Callable[[Any], T], what: str) -> list[T]:
+    """What each cell holds. `unwrap` raises LookupError with what it found instead of `what`."""
+    held: list[T] = []
+    try:
+        for cell in cells:
+            held.append(unwrap(cell))
+    except LookupError as found:
+        where = table.where(len(held))
+        raise InputError(f"{where}: expected {what}, found {found.args[0]}") from None
+    return held
+
+
 def is_sure_id(word: str) -> bool:
     """A file name, or a code such as `video7010` or `000042`. A plain number may be a word."""
     return is_file_name(word) or bool(re.fullmatch(_CODE, word))
@@ -193,17 +223,12 @@ def ids_in(table: Table, name: str, required: bool = True) -> list[Any]:
     if types == {str} and all(ids := list(map(str.strip, cells))):
         return ids
     spellings: dict[str, ImageId] = {}
-    found = [None if i is None else spellings.setdefault(str(i), i) for i in map(as_id, cells)]
-    if required and None in found:
-        row = found.index(None)
-        raise InputError(
-            f"{table.where(row)}: expected an image id (a whole number or text) in {name!r}, "
-            f"found {shown(cells[row])}"
-        )
-    return found
+    what = f"an image id in {name!r}"
+    found = as_ids(cells, table.where, what) if required else map(as_id, cells)
+    return [None if each is None else spellings.setdefault(str(each), each) for each in found]
 
 
-def counts_rows(cells: Sequence[Any]) -> bool:
+def counts_rows(cells: Sequence[object]) -> bool:
     """0, 1, 2, ... or 1, 2, 3, ..."""
     first = 1 if str(cells[0]) == "1" else 0
     return all(str(cell) == str(row) for row, cell in enumerate(cells, first))
@@ -232,15 +257,13 @@ def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> n
     return values
 
 
-def _check_ticks(cells: Sequence[Any], where: Where) -> None:
+def _check_ticks(cells: Sequence[object], where: Where) -> None:
     """An `x` is a tick, but beside another kind of tick it may well be a cross."""
     marks = {cell.strip().lower() for cell in cells if type(cell) is str}
     if "x" in marks and (others := sorted(marks.intersection(_TICKS) - {"x"})):
-        named, every = (option("grade-field", f"{name}={others[0]}") for name in ("FIELD", "*"))
-        raise InputError(
-            f"{where(0)}: its column has both 'x' and {others[0]!r}. Name the mark for yes, as in "
-            f"{named}, or for a column for each tag, {every}"
-        )
+        one, every = (option("grade-field", f"{name}={others[0]}") for name in ("FIELD", "*"))
+        seen = f"its column has both 'x' and {others[0]!r}, so name the mark for yes"
+        raise unclear(where(0), seen, one, f"{every} if each tag has a column")
 
 
 def is_number(word: str) -> bool:

@@ -17,6 +17,11 @@ def as_typed(separator: str) -> str:
     return separator.replace("\n", "\\n").replace("\t", "\\t")
 
 
+def unclear(where: str, seen: str, *ways: str) -> InputError:
+    """Stop at what was `seen`. Each way is an option that settles it, and when it is right."""
+    return InputError(f"{where}: {seen}. Pass {', or '.join(filter(None, ways))}")
+
+
 @dataclass(frozen=True)
 class Choices:
     """The reading options, and what follows for reading from the other options."""
@@ -56,9 +61,9 @@ class Choices:
         reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
         return cls.of(reading, **more)
 
-    def layout_for(self, option: str) -> str | None:
+    def layout_for(self, option: str | None) -> str | None:
         """The value of "layout", "reference-layout" or "truth-layout"."""
-        return getattr(self, option.replace("-", "_"), None)
+        return option and getattr(self, option.replace("-", "_"), None)
 
     def names(self, but: Collection[str] = ()) -> list[str]:
         """The column names that the user gave, `but` not for these roles."""

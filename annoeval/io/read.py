@@ -10,20 +10,13 @@ from annoeval import plugins
 from annoeval.errors import InputError, option, options, some
 from annoeval.io.cells import listed
 from annoeval.io.choices import Choices
-from annoeval.io.files import (
-    Sheets,
-    files_in,
-    is_path,
-    is_paths,
-    load,
-    name_of,
-)
+from annoeval.io.files import Sheets, files_in, is_path, is_paths, load, name_of
 from annoeval.io.layout import Document, Folder, Layout
 from annoeval.io.layouts import layouts_of
 from annoeval.io.names import VALIDATION
 from annoeval.io.schema import RoleAbsent, Schema
 from annoeval.io.table import Table
-from annoeval.io.text import ExtraCells, Text
+from annoeval.io.text import Text
 
 PLUGINS = "annoeval.layouts"
 SHARDS = "shards"  # The layout of a folder whose files are each read by themselves.
@@ -34,23 +27,29 @@ class Reader:
 
     def __init__(self, schema: Schema, choices: Choices) -> None:
         self.schema, self.choices, self.known = schema, choices, schema.known(choices)
-        self.added: list[Layout] = []  # Another package's layout, if the user names one.
         self.option = schema.layout_option
-        self.named = choices.layout_for(self.option) if self.option else None
-        if self.option and self.named:
-            self.added = _added_layouts(schema.task, self.option, self.named)
+        self.named = choices.layout_for(self.option)
+        self.added: list[Layout] = []  # Another package's layout, if the user names one.
+        own = {SHARDS, *(layout.name for layout in layouts_of(schema.task))} if self.named else ()
+        if self.named and self.named not in own:
+            if not isinstance(added := plugins.load(PLUGINS, self.named), Layout):
+                known = ", ".join(sorted({*own, *plugins.offered(PLUGINS)}))
+                raise InputError(f"{self._as_named()} is no layout here. Choose from {known}")
+            self.added = [added._replace(name=self.named)]
+
+    def _as_named(self) -> str:
+        return option(str(self.option), self.named)
 
     def _layouts(self, kind: type) -> list[Layout]:
         added = (layout for layout in self.added if issubclass(kind, layout.takes))
         return [*layouts_of(self.schema.task, kind), *added]
 
-    def tables(self, source: Any) -> Iterator[Table]:
+    def tables(self, source: object) -> Iterator[Table]:
         """A table for each shard that has rows."""
         lacking, found = None, False
         for item, pick in self.items(source):
             document, pick = self.open(item, pick)
-            table = self.table(document)
-            picked = self.picked(table, pick) if len(table) or table.images else table
+            picked = self.picked(self.table(document), pick)
             if isinstance(picked, InputError):
                 lacking = picked  # Another shard may have those rows.
             elif len(picked) or picked.images:
@@ -59,7 +58,7 @@ class Reader:
         if not found:
             raise lacking or InputError(f"{self.name(source)} is empty: it has no images")
 
-    def one_table(self, source: Any) -> Table:
+    def one_table(self, source: object) -> Table:
         """The rows of all shards."""
         return replace(Table.joined(list(self.tables(source))), source=self.name(source))
 
@@ -92,7 +91,7 @@ class Reader:
             return [(folder, pick)]
         return [(file, pick) for file in files]
 
-    def open(self, item: Any, pick: str, whole: bool = False) -> tuple[Document[Any], str]:
+    def open(self, item: object, pick: str, whole: bool = False) -> tuple[Document[Any], str]:
         """The item's content, and the pick unless that chose a sheet."""
         source = self.name(item)
         if isinstance(item, Document):
@@ -107,38 +106,26 @@ class Reader:
         return self.document(source, content), pick
 
     def document(self, source: str, content: object) -> Document[Any]:
-        return Document(source, content, self.schema.task, self.known, self.option or "layout")
+        return Document(source, content, self.schema.task, self.known, self.option)
 
     def table(self, document: Document[Any]) -> Table:
         """Its layout's table, as any layout for such tables refines it."""
-        content, used = document.content, []
-        if _is_empty(content):
-            return Table.of_columns({}, document.source)
-        if not isinstance(content, Table):
-            layout = self._layout(document)
-            if layout is None:
+        source, used = document.source, []
+        if _is_empty(document.content):
+            return Table.of_columns({}, source)
+        if not isinstance(table := document.content, Table):
+            if (layout := self._layout(document)) is None:
                 raise self._unknown(document)
-            content = self._read(layout, document)
+            table = replace(layout.read(document), layout=layout.name)
             used.append(layout.name)
-        document = self.document(document.source, content)
-        if len(content) and (layout := self._layout(document)):
-            content = self._read(layout, document)
+        if len(table) and (layout := self._layout(rows := self.document(source, table))):
+            table = replace(layout.read(rows), layout=layout.name)
             used.append(layout.name)
-        if self.option and self.named and self.named not in (*used, SHARDS) and len(content):
-            given = option(self.option, self.named)
-            raise InputError(f"{document.source} does not have the layout of {given}")
-        parts = [content, content.images] if content.images else [content]
+        if self.named and self.named not in (*used, SHARDS) and len(table):
+            raise InputError(f"{source} does not have the layout of {self._as_named()}")
+        parts = [table, table.images] if table.images else [table]
         had = [name for name in self.choices.names() if any(part.named(name) for part in parts)]
-        return replace(content, had=frozenset(had)) if had else content
-
-    def _read(self, layout: Layout, document: Document[Any]) -> Table:
-        try:
-            return replace(layout.read(document), layout=layout.name)
-        except ExtraCells as error:
-            if not self.option or layout.name != "table":
-                raise
-            fix = option(self.option, "unquoted")
-            raise InputError(f"{error}, or if it is all in the last column, pass {fix}") from None
+        return replace(table, had=frozenset(had)) if had else table
 
     def _layout(self, document: Document[Any]) -> Layout | None:
         layouts = self._layouts(type(document.content))
@@ -174,7 +161,7 @@ class Reader:
 
     def picked(self, table: Table, pick: str) -> Table | InputError:
         """The rows that `FIELD=VALUE` picks, or why there are none. A bare value is a split."""
-        if pick == "all":
+        if pick == "all" or not (len(table) or table.images):
             return table
         if not pick:
             return self._usual_split(table)
@@ -193,7 +180,8 @@ class Reader:
         return table.take(rows) if listing is table else replace(table, images=listing.take(rows))
 
     def _usual_split(self, table: Table) -> Table | InputError:
-        if not table.by_split or len(splits := list(dict.fromkeys(map(str, table["split"])))) < 2:
+        column = table.by_split and table.named("split")
+        if not column or len(splits := list(dict.fromkeys(map(str, table[column])))) < 2:
             return table
         told = f"{table.source} holds the splits {some(splits)}"
         if table.by_split == "all":
@@ -206,21 +194,11 @@ class Reader:
         return self.picked(replace(table, notes=(*table.notes, note)), table.by_split)
 
 
-def _added_layouts(task: str, flag: str, name: str) -> list[Layout]:
-    built_in = {SHARDS, *(layout.name for layout in layouts_of(task))}
-    if name in built_in:
-        return []
-    if not isinstance(added := plugins.load(PLUGINS, name), Layout):
-        known = ", ".join(sorted(built_in.union(plugins.offered(PLUGINS))))
-        raise InputError(f"{option(flag, name)} is no layout here. Choose from {known}")
-    return [added._replace(name=name)]
-
-
 def reusable(path: str) -> Any:
     """A source that can be read several times, which a pipe cannot."""
     if path != "-" and (not os.path.exists(path) or Path(path).is_file() or Path(path).is_dir()):  # noqa: PTH110
         return path
-    return Document(name_of(path, ""), load(path), "", frozenset())
+    return Document(name_of(path, ""), load(path), "", frozenset(), None)
 
 
 def _is_empty(content: object) -> bool:

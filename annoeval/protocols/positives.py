@@ -29,8 +29,9 @@ def rank_positives(
     candidates: Sequence[ImageId],
 ) -> Positives:
     """`queries` are the ids of the rows of `scores`, and `candidates` those of its columns."""
-    record = read_tags(source, "truth", choices=Choices(lists_ids=True), name=f"{way} positives")
     asking, answering = ("image", "caption") if way == "i2t" else ("caption", "image")
+    name, units = f"{way} positives", (f"{asking}s", f"{answering}s")
+    record = read_tags(source, "truth", choices=Choices(lists_ids=True), name=name, units=units)
     rows, columns = _places(queries, asking), _places(candidates, answering)
     listed = {
         query: set(id_keys(list(answers)))
