@@ -64,7 +64,7 @@ class kernel:
     def __call__(self, *arguments: object) -> int:
         values: list[float] = []
         layout = _flatten(arguments, values)
-        if entry := self._entries.get(layout):
+        if not _INTERPRET and (entry := self._entries.get(layout)):
             return entry(*values)
         plain = tuple(each.argument if isinstance(each, Pinned) else each for each in arguments)
         if _INTERPRET or self._worth_interpreting(layout, plain):
