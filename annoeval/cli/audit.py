@@ -32,7 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--task", choices=["captions", "tags"], help="for a scorer of tags, if you give no --truth"
     )
-    parser.add_argument("--metrics", metavar="LIST", help="compare only these; names a lone number")
+    parser.add_argument(
+        "--metrics",
+        metavar="LIST",
+        help="compare only these scores; if the scorer returns one number, this names it",
+    )
     for name, (default, what) in _NUMBERS.items():
         told = f"{what} (default: {default})"
         parser.add_argument(f"--{name}", type=float, default=default, metavar="N", help=told)

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--train-split",
         metavar="SPLIT",
-        help="default: the one that goes with --split, such as karpathy-train",
+        help="the split to train on (default: the one that goes with --split)",
     )
     add("--task", choices=list(METHODS), help="what to predict (default: what the data set holds)")
     add("--train", metavar="FILE", help="training tags, captions or posts")
@@ -36,9 +36,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     test("--observed", metavar="FILE", help="the test images' known tags, to be completed")
     for side in ("train", "test"):
         add(f"--{side}-features", metavar="FILE", help="a matrix with a row for each image")
-    add("--neighbours", type=int, metavar="K", help="default: 20, and 100 for sparse")
-    add("--rank", type=int, metavar="N", help="default: 40 for low-rank, 32 for pitf")
-    add("--overall", action="store_true", help="everyone's popular tags, not each user's")
+    add(
+        "--neighbours",
+        type=int,
+        metavar="K",
+        help="how many similar images to use (default: 20, and 100 for sparse)",
+    )
+    add(
+        "--rank",
+        type=int,
+        metavar="N",
+        help="the number of factors (default: 40 for low-rank, 32 for pitf)",
+    )
+    add("--overall", action="store_true", help="predict everyone's popular tags, not each user's")
     options.add_options(parser, ["language", *_LABELS])
     options.add_seed(parser)
     roles = ("reference", "truth", "grade", "user")

@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--slice-idf",
         choices=["whole", "own"],
-        help="own scores each slice alone, with its own IDF (default: whole)",
+        help="take CIDEr's IDF from the whole set (default), or from each slice's own images",
     )
     add(
         "--scores",
@@ -63,15 +63,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--lower-is-better",
         action="append",
         metavar="NAME",
-        help="of those scores, one where the lowest wins",
+        help="a score from --scores whose lowest value is the best",
     )
     add(
         "--test",
         choices=["randomisation", "bootstrap"],
-        help="default: randomisation. Tag scores that do not get that test get the jackknife's",
+        help="the significance test (default: randomisation); some tag scores get a t test",
     )
-    add("--resamples", type=int, metavar="N", help="default: 1000")
-    add("--confidence", type=float, metavar="SHARE", help="of the intervals (default: 0.95)")
+    add("--resamples", type=int, metavar="N", help="random draws to make (default: 1000)")
+    add("--confidence", type=float, metavar="SHARE", help="the intervals' level (default: 0.95)")
     add_seed(parser)
     add_either_task(parser)
     add_page(parser)
@@ -81,7 +81,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_table(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the table").add_argument
     add(
-        "--format", dest="style", choices=["text", "markdown", "csv", "latex"], help="default: text"
+        "--format",
+        dest="style",
+        choices=["text", "markdown", "csv", "latex"],
+        help="the table's format (default: text)",
     )
     add(
         "--table",
@@ -91,7 +94,7 @@ def _add_table(parser: argparse.ArgumentParser) -> None:
     )
     add("--intervals", action="store_true", default=None, help="add each score's interval")
     add("--marks", action="store_true", default=None, help="mark significant differences")
-    add("--digits", type=int, metavar="N", help="after the point (default: 1)")
+    add("--digits", type=int, metavar="N", help="the number of decimals (default: 1)")
 
 
 def run(args: argparse.Namespace) -> int:

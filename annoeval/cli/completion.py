@@ -8,7 +8,7 @@ from annoeval.options import TAG_OPTIONS
 
 EXAMPLE = """
 annoeval completion split --truth examples/tags-truth.json --to task
-annoeval baseline cooccurrence --observed task/observed.json --to mine.npz
+annoeval baseline cooccurrence --observed task/observed.json --to mine.npz  # needs SciPy
 annoeval completion score mine.npz --observed task/observed.json --hidden task/hidden.json
 """
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=0.4,
         metavar="SHARE",
-        help="of each image's tags (default: 0.4)",
+        help="the share of each image's tags to hide (default: 0.4)",
     )
     split.add_argument(
         "--noise",
@@ -37,12 +37,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="wrong tags to add for each true one (default: 0)",
     )
     options.add_seed(split)
-    options.add_target(split, "DIR", "for observed.json and hidden.json")
+    options.add_target(split, "DIR", "the folder for observed.json and hidden.json")
     options.add_reading(split, "truth", "grade", layouts=["truth-layout"])
     score = add_action("score", _score, "score the recovery of the hidden tags")
     score.add_argument("predictions", help="a file of scores or ranked tags")
-    score.add_argument("--observed", required=True, metavar="FILE", help="what the system was told")
-    score.add_argument("--hidden", required=True, metavar="FILE", help="what it had to find")
+    score.add_argument(
+        "--observed", required=True, metavar="FILE", help="the tags that the system saw"
+    )
+    score.add_argument(
+        "--hidden", required=True, metavar="FILE", help="the tags that it had to find"
+    )
     score.add_argument(
         "--at", type=cuts, default="1,3,5", metavar="LIST", help="the cut-offs (default: 1,3,5)"
     )

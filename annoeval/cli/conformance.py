@@ -10,7 +10,12 @@ EXAMPLE = "annoeval conformance coco-puret"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("cases", nargs="*", metavar="CASE", help="how a case's name starts")
+    parser.add_argument(
+        "cases",
+        nargs="*",
+        metavar="CASE",
+        help="run the cases whose names start with this (default: all)",
+    )
     parser.add_argument("--require-all", action="store_true", help="fail if a case cannot be run")
     add_reporting(parser)
 

@@ -73,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     command = action("split", _split, "split your own data by image, with a seed")
     command.add_argument("file", metavar="FILE", help="captions, tags or any rows that name images")
-    command.add_argument("--to", required=True, metavar="DIR", help="gets a file for each part")
+    command.add_argument("--to", required=True, metavar="DIR", help="the folder for the parts")
     command.add_argument(
         "--parts",
         default="train=80,val=10,test=10",
@@ -81,9 +81,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_seed(command)
     add_reading(command, "truth", "grade", layouts=["layout"])
-    command.add_argument("--stratify", action="store_true", help="share out each tag evenly")
-    command.add_argument("--by-path", action="store_true", help="a/1.jpg is not b/1.jpg")
-    command.add_argument("--keep", metavar="DIR", help="an earlier split, whose images stay put")
+    command.add_argument(
+        "--stratify", action="store_true", help="divide each tag's images by the same shares"
+    )
+    command.add_argument(
+        "--by-path",
+        action="store_true",
+        help="use whole paths as ids, so that a/1.jpg and b/1.jpg are two images",
+    )
+    command.add_argument(
+        "--keep", metavar="DIR", help="an earlier split, whose images keep their parts"
+    )
 
 
 def _add_images(command: argparse.ArgumentParser, summary: str) -> None:
@@ -92,7 +100,7 @@ def _add_images(command: argparse.ArgumentParser, summary: str) -> None:
         "--missing",
         choices=["error", "skip"],
         default="error",
-        help="what to do if some images are not to be had (default: error)",
+        help="what to do if some images are unavailable (default: error)",
     )
 
 

@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=_KINDS,
         help="what it holds; tags are predicted ones (default: show each that it can be read as)",
     )
-    parser.add_argument("--head", type=int, default=3, metavar="N", help="images to show")
+    parser.add_argument(
+        "--head", type=int, default=3, metavar="N", help="how many images to show (default: 3)"
+    )
     options.add_reading(parser, *options.FIELDS, layouts=["layout"])
     options.add_json(parser)
 

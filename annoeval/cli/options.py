@@ -150,7 +150,9 @@ def add_target(parser: argparse.ArgumentParser, metavar: str, what: str) -> None
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="the random seed (default: 0)"
+    )
 
 
 def add_sources(parser: argparse.ArgumentParser) -> None:

@@ -27,13 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="keep users, images and tags with P posts or more",
     )
     split.add_argument(
-        "--test-share", type=float, metavar="SHARE", help="of each user's posts (default: one post)"
+        "--test-share",
+        type=float,
+        metavar="SHARE",
+        help="the share of each user's posts to hold out (default: one post)",
     )
     split.add_argument(
         "--latest", action="store_true", help="hold out a user's latest posts, not random ones"
     )
     options.add_seed(split)
-    options.add_target(split, "DIR", "for train.json and test.json")
+    options.add_target(split, "DIR", "the folder for train.json and test.json")
     options.add_reading(split, "user", "truth", "grade", "time", layouts=["layout"])
     score = add_action("score", _score, "score recommendations")
     score.add_argument("predictions", help="a table of user, image_id and ranked or scored tags")

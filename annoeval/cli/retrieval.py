@@ -10,7 +10,9 @@ EXAMPLE = "annoeval retrieval examples/similarities.csv"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("similarities", nargs="?", help="an images x captions matrix")
-    parser.add_argument("--transpose", action="store_true", help="it has a row for each caption")
+    parser.add_argument(
+        "--transpose", action="store_true", help="the matrix has a row for each caption"
+    )
     parser.add_argument(
         "--t2i",
         metavar="FILE",
@@ -28,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--captions-per-image",
         type=int,
         metavar="N",
-        help="in order; needed if an image's row is there once for each of its captions",
+        help="needed if the matrix repeats an image's row for each of its N captions",
     )
     add_dataset(parser)
     for way, query, answer in (("i2t", "image", "caption"), ("t2i", "caption", "image")):
@@ -38,7 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for item in ("image", "caption"):
         parser.add_argument(f"--{item}-ids", metavar="FILE", help=f"the {item}s' ids, in order")
     parser.add_argument(
-        "--folds", type=int, default=1, metavar="N", help="the mean of N parts; 5 for COCO's 1K"
+        "--folds",
+        type=int,
+        default=1,
+        metavar="N",
+        help="average over N blocks of images; 5 for COCO's 1K",
     )
     add_json(parser)
 
