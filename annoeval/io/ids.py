@@ -44,12 +44,32 @@ def match_ids(predicted: Ids, expected: Ids, missing: str = "error") -> Match:
     if expected.questions:
         predicted = _by_question(predicted, expected)
     (positions, merged), notes = _by_id(predicted, expected)
-    absent = [expected.ids[row] for row in np.flatnonzero(positions < 0).tolist()]
-    if absent:
-        notes.append(_judge_absent(predicted, expected, absent, missing))
+    _check_same_images(predicted, expected, int((positions >= 0).sum()))
+    return Match(positions, (*notes, *unmatched(predicted, expected, positions, missing, merged)))
+
+
+def unmatched(
+    predicted: Ids,
+    expected: Ids,
+    positions: np.ndarray,
+    missing: str,
+    merged: int = 0,
+    unit: str = "images",
+) -> list[str]:
+    """Notes on what only one side has, or the refusal of what has no prediction."""
+    notes = []
+    if absent := [expected.ids[row] for row in np.flatnonzero(positions < 0).tolist()]:
+        told = (
+            f"{len(absent):,} of the {len(expected):,} {unit} in {expected.source} have no "
+            f"prediction in {predicted.source}: {some(absent)}"
+        )
+        if missing == "error":
+            fix = f"Add them, or pass {options('missing', ['empty', 'skip'])}"
+            raise InputError(f"{told}. {fix}{_hints(expected)}")
+        notes.append(f"{told}; they are {'left out' if missing == 'skip' else 'scored as empty'}")
     if (extra := len(predicted) - (len(expected) - len(absent)) - merged) > 0:
-        notes.append(f"{extra:,} predictions are for images not in {expected.source}, and ignored")
-    return Match(positions, tuple(notes))
+        notes.append(f"{extra:,} predictions are for {unit} not in {expected.source}, and ignored")
+    return notes
 
 
 def check_missing(missing: str) -> None:
@@ -57,13 +77,10 @@ def check_missing(missing: str) -> None:
         raise InputError(f"{option('missing', missing)} must be error, empty or skip")
 
 
-def _judge_absent(predicted: Ids, expected: Ids, absent: Column, missing: str) -> str:
-    """Refuse images that have no prediction, or give the note on them."""
-
+def _check_same_images(predicted: Ids, expected: Ids, found: int) -> None:
     def are_small(keys: Column) -> bool:
         return len(keys) >= 20 and set(map(type, keys)) == {int} and max(keys) < 12 * len(keys)
 
-    found, notes = len(expected) - len(absent), "".join(f". Note: {n}" for n in expected.notes)
     are_few = 2 * found < min(len(predicted), len(expected))
     # Row numbers, and small ids such as nocaps', meet a few ids of any other data set by chance.
     if not found or (are_few and (are_small(predicted.keys) or are_small(expected.keys))):
@@ -71,16 +88,12 @@ def _judge_absent(predicted: Ids, expected: Ids, absent: Column, missing: str) -
             f"{f'only {found:,}' if found else 'none'} of the ids in {predicted.source} "
             f"({some(predicted.ids, 3)}) are in {expected.source} ({some(expected.ids, 3)}), so "
             "they are other images or are numbered in another way. Check the files and the split, "
-            f"or choose the ids with {option('id-field', 'NAME')}{notes}"
+            f"or choose the ids with {option('id-field', 'NAME')}{_hints(expected)}"
         )
-    told = (
-        f"{len(absent):,} of the {len(expected):,} images in {expected.source} have no "
-        f"prediction in {predicted.source}: {some(absent)}"
-    )
-    if missing == "error":
-        fix = f"Add them, or pass {options('missing', ['empty', 'skip'])}"
-        raise InputError(f"{told}. {fix}{notes}")
-    return f"{told}; they are {'left out' if missing == 'skip' else 'scored as empty'}"
+
+
+def _hints(expected: Ids) -> str:
+    return "".join(f". Note: {note}" for note in expected.notes)
 
 
 def _by_question(predicted: Ids, expected: Ids) -> Ids:

@@ -11,7 +11,7 @@ from annoeval.backports import Unpack
 from annoeval.errors import InputError, option, option_name, options, some
 from annoeval.io.choices import Choices
 from annoeval.io.gather import places
-from annoeval.io.ids import Match, check_missing
+from annoeval.io.ids import Match, check_missing, unmatched
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out
 from annoeval.protocols.posts import Post, Posts, PostTable
@@ -174,24 +174,12 @@ def _match_posts(predicted: Ids, truth: Ids, missing: str) -> tuple[np.ndarray, 
     """For each test post, its row of the predictions or -1. A post has only one spelling."""
     check_missing(missing)
     rows = places(truth.ids, predicted.ids)
-    absent = [truth.ids[row] for row in np.flatnonzero(rows < 0).tolist()]
-    if len(absent) == len(truth):
+    if (rows < 0).all():
         raise InputError(
             f"no post of {predicted.source}, such as {predicted.ids[0]}, is in {truth.source}, "
             f"which has {truth.ids[0]}. Spell users and images as they are there"
         )
-    notes = []
-    if absent:
-        told = (
-            f"{len(absent):,} of the {len(truth):,} posts in {truth.source} have no prediction in "
-            f"{predicted.source}: {some(absent)}"
-        )
-        if missing == "error":
-            raise InputError(f"{told}. Add them, or pass {options('missing', ['empty', 'skip'])}")
-        notes.append(f"{told}; they are {'left out' if missing == 'skip' else 'scored as empty'}")
-    if extra := len(predicted) - (len(truth) - len(absent)):
-        notes.append(f"{extra:,} predictions are for posts not in {truth.source}, and ignored")
-    return rows, notes
+    return rows, unmatched(predicted, truth, rows, missing, unit="posts")
 
 
 def _in_wordnet(tags: Iterable[str]) -> list[str]:
