@@ -50,7 +50,7 @@ FIELDS = {
     "box": "holds the boxes",
     "user": "names the user",
     "time": "holds the time",
-    "skip": "is to be left unused; list several with commas",
+    "skip": "annoeval should not use; list several with commas",
 }
 
 _IMAGES = Option("the folder of the images, for metrics and the page", str, "DIR")
@@ -85,7 +85,11 @@ class CaptionOptions(ReadingOptions, total=False):
     tokenized: Annotated[bool, Option("the text is tokens already: split it at spaces")]
     markers: Annotated[
         Literal["strip", "keep"] | None,
-        Option("what to do with a decoder's, such as </s>", str, choices=("strip", "keep")),
+        Option(
+            "whether to strip or keep a decoder's markers, such as </s>",
+            str,
+            choices=("strip", "keep"),
+        ),
     ]
     several: Annotated[
         Several | None,
@@ -158,7 +162,11 @@ class TagOptions(ReadingOptions, total=False):
     ]
     unlisted: Annotated[
         Literal["negative", "ignore"] | None,
-        Option("what a pair means that the truth lacks", str, choices=("negative", "ignore")),
+        Option(
+            "how to count a tag that the truth does not list for an image",
+            str,
+            choices=("negative", "ignore"),
+        ),
     ]
     graded: Annotated[bool, Option("the truth's numbers are grades, and any above 0 is true")]
     threshold: Annotated[

@@ -40,7 +40,7 @@ class Checkpoint:
 
 
 def require_extra(metric: str, *libraries: str) -> None:
-    fix = "`pip install 'annoeval[models]'`"
+    fix = "install the `models` extra, as with `pip install '.[models]'` in annoeval's clone"
     if absent := [name for name in ("torch", "transformers", *libraries) if not find_spec(name)]:
         raise Unavailable(f"{metric} needs {', '.join(absent)}: {fix}")
     installed = version("transformers")

@@ -10,10 +10,12 @@ from annoeval.captions.frequencies import Frequencies, count_frequencies
 from annoeval.captions.markers import Markers
 from annoeval.errors import InputError
 from annoeval.options import ReadingOptions
+from annoeval.reading import listening
 from annoeval.records import Captions
 from annoeval.sources import References
 
 
+@listening()
 def build_idf(
     references: References,
     *,

@@ -10,7 +10,7 @@ Markers = Literal["strip", "keep"]
 _ENDS = (
     r"</s>|</?(?:eos|end|stop|eoc|end_of_turn|end_of_utterance)>|\[(?:SEP|EOS|END)\]"
     r"|<?\bend(?:of)?seq\b>?"
-    r"|<[|｜](?:\w*_)?(?:end|eos|eot|eom|return)(?!_header)[\w▁]*[|｜]>"
+    r"|<[|｜](?:im_)?(?:end|eos|eot|eom|return)(?!_header)[\w▁]*[|｜]>"
 )
 _OTHERS = (
     r"</?(?:s|bos|sos|start|pad|null|image|img|answer|start_of_turn|extra_id_\d+)>"
@@ -48,7 +48,7 @@ def _steps() -> list[_Step]:
         step(_REPLY, r"\A.*{}"),  # Everything before the last reply is the prompt.
         step(f"</{_THOUGHT}", r"\A.*{}"),
         step(f"<{_THOUGHT}", "{}.*"),  # It never got to an answer.
-        step(_OTHERS),
+        step(f"(?!{_ENDS})(?:{_OTHERS})"),
         step(_ENDS, r"\A(?:\s*{})+"),  # BART starts with its end token.
         step(_ENDS, "{}.*"),  # A decoder may run on past the end.
         # Keras' tokenizer takes the brackets off.

@@ -84,4 +84,4 @@ def _split(args: argparse.Namespace) -> None:
     made = hide_tags(options.required_truth(args, "tags"), args.hide, **chosen)
     for path, tags in zip(paths, made, strict=True):
         write_table({"image_id": list(tags), "tags": list(tags.values())}, path)
-        print(f"{path}: {sum(map(len, tags.values())):,} tags of {len(tags):,} images")
+        print(f"{path}: {sum(map(len, tags.values())):,} tags in all, for {len(tags):,} images")

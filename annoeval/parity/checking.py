@@ -120,7 +120,7 @@ def _cases(text: str, update: bool) -> list[tuple[Inputs, Expectation]]:
 def _refuse_unknown(table: Iterable[str], known: list[str]) -> None:
     for key in table:
         if key not in known:
-            close = get_close_matches(key.lower(), known, 1)
+            close = get_close_matches(key.lower(), known, 1, cutoff=0.7)
             fix = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
             raise InputError(f"unknown key {key!r}; {fix}")
 

@@ -14,9 +14,9 @@ from annoeval.io.gather import places
 from annoeval.io.ids import match_ids
 from annoeval.io.tags import read_tags
 from annoeval.notes import with_code
-from annoeval.options import ReadingOptions, TagOptions
+from annoeval.options import READING_OPTIONS, ReadingOptions, TagOptions, refuse_unknown
 from annoeval.protocols.holdout import check_share, hold_out, portion
-from annoeval.reading import reports_inputs
+from annoeval.reading import listening, reports_inputs
 from annoeval.records import ImageId, Tags, id_keys, is_bare
 from annoeval.result import Result, join_signature, split_signature
 from annoeval.sources import Missing, Tag, TagSource
@@ -39,6 +39,7 @@ class Completion(NamedTuple):
     hidden: dict[ImageId, list[Tag]]
 
 
+@listening()
 def hide_tags(
     truth: TagSource,
     hide: float = 0.4,
@@ -78,6 +79,7 @@ def hide_tags(
         raise InputError(
             f"{option_name('noise')} is a share from 0 to 1, such as 0.2, not {noise:g}"
         )
+    refuse_unknown(reading, READING_OPTIONS)
     options = TagOptions(ignore=ignore, graded=graded, **reading)
     record = read_tags(truth, "truth", choices=choices_of(options))
     tags = tag_sets(record, options)

@@ -15,7 +15,7 @@ from annoeval.io.ids import Match, check_missing, unmatched
 from annoeval.options import ReadingOptions, TagOptions
 from annoeval.protocols.holdout import check_share, hold_out
 from annoeval.protocols.posts import Post, Posts, PostTable
-from annoeval.reading import reports_inputs
+from annoeval.reading import listening, reports_inputs
 from annoeval.records import Ids
 from annoeval.result import Result
 from annoeval.sources import Missing, Source
@@ -37,6 +37,7 @@ class PostSplit(NamedTuple):
 
 
 @paused_gc()  # A set and a tuple for each post, and no cycles.
+@listening()
 def split_posts(
     triples: Source,
     *,

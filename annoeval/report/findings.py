@@ -14,6 +14,17 @@ from annoeval.result import FORMAT_VERSION, Result
 SliceIdf = Literal["whole", "own"]
 
 
+class _ByAnySpelling(dict[str, Estimate]):
+    """Takes the names that a result takes, such as `Bleu_4` or a protocol's own."""
+
+    def __init__(self, estimates: dict[str, Estimate], result: Result) -> None:
+        super().__init__(estimates)
+        self._result = result
+
+    def __missing__(self, name: str) -> Estimate:
+        return dict(self)[self._result.key_of(name)]
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     """`findings[system][metric]` is an `Estimate`. The first system is the baseline.
@@ -44,7 +55,7 @@ class Findings:
 
     def __getitem__(self, system: str) -> dict[str, Estimate]:
         means = self.means.whole.scores if self.means else {}
-        return (self.whole.scores | means)[system]
+        return _ByAnySpelling((self.whole.scores | means)[system], self.baseline)
 
     @property
     def baseline(self) -> Result:

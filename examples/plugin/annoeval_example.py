@@ -15,6 +15,8 @@ class Grounded(annoeval.CaptionMetric):
     shortest = "1"  # Words with fewer letters do not count.
 
     def signature(self):
+        if not self.shortest.isdigit():
+            raise annoeval.InputError(f"shortest is a number of letters, not {self.shortest!r}")
         return {"shortest": int(self.shortest)}
 
     def prepare(self, corpus):

@@ -42,8 +42,8 @@ def test_clipscore_by_hand():
 @pytest.mark.parametrize(
     ("words", "fix"),
     [
-        (["BERTScore"], "`pip install 'annoeval[models]'`"),
-        (["RefCLIPScore"], "`pip install 'annoeval[models]'`"),
+        (["BERTScore"], "`pip install '.[models]'`"),
+        (["RefCLIPScore"], "`pip install '.[models]'`"),
         (["BERTScore", "--language", "de"], "`--bertscore-model bert-base-multilingual-cased`"),
         (["BERTScore", "--bertscore-model", "my/model"], "`--bertscore-layer 17`"),
     ],
@@ -56,12 +56,12 @@ def test_a_refusal_holds_its_fix(cli, no_extra, words, fix):
 def test_an_old_transformers_is_refused(cli, monkeypatch):
     monkeypatch.setattr(checkpoint, "find_spec", lambda name: True)
     monkeypatch.setattr(checkpoint, "version", lambda name: "4.9.2")
-    assert "4.57 or later, not 4.9.2: `pip install" in cli(*EXAMPLE, "--metrics", "BERTScore").err
+    assert "4.57 or later, not 4.9.2: install the" in cli(*EXAMPLE, "--metrics", "BERTScore").err
 
 
 def test_cases_without_their_model_are_not_run(data, no_extra):
     rows = conformance(["bertscore", "clipscore"], mirror=data)
-    assert {(row.verdict, "annoeval[models]" in row.note) for row in rows} == {(NOT_RUN, True)}
+    assert {(row.verdict, ".[models]" in row.note) for row in rows} == {(NOT_RUN, True)}
 
 
 def test_a_folder_is_named_by_its_bytes_and_needs_safetensors(tmp_path):

@@ -112,3 +112,11 @@ def test_observed_tags_stay_with_their_image_when_another_is_skipped():
     ranked = {2: ["b", "c", "a"], 3: ["c", "b", "a"]}
     result = score_completion(ranked, observed, hidden, at=1, missing="skip")
     assert result.image_scores["P@1"].tolist() == [1, 0]
+
+
+def test_a_misspelt_keyword_or_field_is_refused():
+    truth = [{"image_id": 1, "tags": ["dog", "sky"]}]
+    with pytest.raises(TypeError, match="share"):
+        hide_tags(truth, share=0.9)
+    with pytest.raises(InputError, match="nope"):
+        hide_tags(truth, fields={"id": "nope"})

@@ -298,3 +298,10 @@ def test_refusals(cli, words, message):
     run = cli("compare", *words)
     assert (run.status, run.out) == (2, "")
     assert message in run.err
+
+
+def test_a_comparison_takes_any_spelling_of_a_score():
+    found = compare({"a": ["a dog"], "b": ["a cat"]}, [["a dog"]], "BLEU-1")
+    assert found["b"]["bleu_1"].score == pytest.approx(0.5)
+    with pytest.raises(KeyError, match="was not computed"):
+        found["b"]["CIDEr"]
