@@ -65,7 +65,8 @@ def filled(scorer: Any, candidates: Sequence[str], groups: Groups) -> Any:
 def tokens(texts: Sequence[str], single_spaces: bool = False) -> Tokens:
     """Split as `str.split()` does, or as `str.split(" ")`."""
     for lines, known in tuple(recent_tokens):
-        if lines == texts:
+        # An empty line has no tokens, but splitting it at single spaces gives one empty word.
+        if lines == texts and (all(lines) or not single_spaces):
             return known
     try:
         joined = " ".join(texts)

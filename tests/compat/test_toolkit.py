@@ -162,3 +162,10 @@ def test_our_tokenizers_lines_score_as_text_does_also_once_edited(name):
         ours, theirs = (getattr(module, name)() for module in (evaluator, toolkit))
         assert_same(ours.compute_score(gts, res), theirs.compute_score(gts, res))
         gts[3][0], res[2][0] = "two dogs", "dogs run"
+
+
+@pytest.mark.parametrize("ours", ["gts", "res"])
+def test_an_empty_line_of_our_tokenizer_matches_one_from_elsewhere(ours):
+    sides = {"gts": {1: ["", "a dog"], 2: ["a cat"]}, "res": {1: [""], 2: ["cat"]}}
+    sides[ours] = tokenizer.tokenized(sides[ours], tokenizer.PUNCTUATIONS)
+    assert_same(scorers.Rouge().compute_score(**sides), toolkit.Rouge().compute_score(**sides))
