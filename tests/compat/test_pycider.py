@@ -104,3 +104,13 @@ def test_ruotianluos_scorer_can_be_changed_inside_its_metric(stored):
     for _ in range(2):
         _, scores = metric.compute_score({1: ["a b"]}, results((1, "a")))
         assert scores == pytest.approx([cosine_by_hand(2.5)])
+
+
+def test_single_words_have_no_length_penalty_by_either_way():
+    """Only `6` has a weight and is shared. Image 2's other words weigh ln 3/2, ln 3 and 0."""
+    step = results((1, "1"), (2, "6"), (3, "7"))
+    fast, slow = pycider.CiderD(n=1), pycider.CiderD(n=1)
+    assert slow.cider_scorer.n == 1
+    expected = 10 * math.log(3) / math.hypot(math.log(3 / 2), math.log(3), math.log(3))
+    for scorer in fast, slow:
+        assert scorer.compute_score(GTS, step)[1][1] == pytest.approx(expected, abs=1e-12)

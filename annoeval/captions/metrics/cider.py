@@ -81,8 +81,8 @@ def image_cider(
         return sum(value * other for value, other in shared) / norms if norms else 0.0
 
     def length(counts: Counts) -> float:
-        """The toolkit measures it in bigrams."""
-        return sum(count for gram, count in counts.items() if len(gram) == 2)
+        """The toolkit measures it in bigrams, so it is 0 where only single words count."""
+        return sum(count for gram, count in counts.items() if len(gram) == 2) if order > 1 else 0
 
     vectors, total = tf_idf(candidate), 0.0
     for reference in references:
