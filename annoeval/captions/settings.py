@@ -146,7 +146,10 @@ class Settings:
         return strip_markers(texts) if self.markers == "strip" else texts
 
     def prepare(self, corpus: Corpus) -> dict[str, Any]:
-        return self._for_each(lambda key: self.metrics[key].prepare(corpus), len(corpus))
+        def prepared(key: str) -> Any:
+            return self.metrics[key].prepare(corpus)
+
+        return self._for_each(prepared, len(corpus), lambda: corpus.reference_tokens)
 
     def rows(self, batch: Batch, prepared: Mapping[str, object]) -> Rows:
         """Each metric's statistics for the batch, given what `prepare` made of its corpus."""
@@ -154,12 +157,15 @@ class Settings:
         def statistics(key: str) -> np.ndarray:
             return checked_rows(key, self.metrics[key], batch, prepared[key])
 
-        return self._for_each(statistics, len(batch))
+        return self._for_each(statistics, len(batch), lambda: batch.tokens)
 
-    def _for_each(self, work: Callable[[str], _T], images: int) -> dict[str, _T]:
+    def _for_each(
+        self, work: Callable[[str], _T], images: int, tokenize: Callable[[], object]
+    ) -> dict[str, _T]:
         """By metric. Those that only count tokens spend most of their time without the GIL."""
         keys = list(self.metrics)
         if images >= _WORTH_THREADS and self.reads_only_tokens:
+            tokenize()  # Left to its first use, it would be done in every thread.
             return dict(zip(keys, side_by_side(work, keys), strict=True))
         return {key: work(key) for key in keys}
 

@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,6 +15,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from annoeval import CiderReward, InputError
 from annoeval.captions.frequencies import Frequencies
 from annoeval.captions.idf import build_idf
+from annoeval.text import scanner
 from annoeval.text.ptb import lexicon
 
 RAW = {
@@ -244,3 +246,17 @@ def test_threads_pickles_and_forks_agree():
     assert pickle.loads(pickle.dumps(reward))(*steps[0]) == close(expected[0])
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert np.array(pool.starmap(reward, steps[:2])) == close(expected[:2])
+
+
+def test_metrics_in_threads_find_the_text_already_tokenized(monkeypatch):
+    """From Python 3.12 a lazy attribute has no lock, so each thread would tokenize again."""
+    threads, gather = [], scanner.gather
+
+    def recorded(*arguments, **options):
+        threads.append(threading.current_thread())
+        return gather(*arguments, **options)
+
+    monkeypatch.setattr(scanner, "gather", recorded)
+    monkeypatch.setattr("annoeval.captions.settings._WORTH_THREADS", 0)
+    CiderReward(RAW, weights={"CIDEr": 1, "BLEU-4": 1, "ROUGE-L": 1})
+    assert threads == [threading.current_thread()]
