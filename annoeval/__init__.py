@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `import annoeval` and `--help` stay instant. Editors and type
 # checkers read the same names from `__init__.pyi`.

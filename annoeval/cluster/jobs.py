@@ -36,7 +36,7 @@ Work: TypeAlias = Callable[..., Any]
 _SMALLEST_PART, _LARGEST_PART = 2**21, 2**25  # In bytes.
 
 
-class Packed:
+class Parcel:
     """How workers hold a value: compact, and of a size that Dask can tell. No array is copied."""
 
     def __init__(self, value: object) -> None:
@@ -50,7 +50,7 @@ class Packed:
         return len(self.pickled) + sum(array.nbytes for array in self.arrays)
 
 
-Letter: TypeAlias = tuple[int, int, Packed]  # A message with its destination and its sender.
+Letter: TypeAlias = tuple[int, int, Parcel]  # A message with its destination and its sender.
 
 
 class Jobs:
@@ -60,7 +60,7 @@ class Jobs:
         self.client = client
 
     def map(self, work: Work, *columns: Column, **shared: object) -> Parts:
-        return self._start(work, Packed, *columns, **shared)
+        return self._start(work, Parcel, *columns, **shared)
 
     def ask(self, work: Work, *columns: Column, **shared: object) -> list[Any]:
         """For small answers that the driver needs."""
@@ -98,7 +98,7 @@ class Jobs:
 
     def parts_for(self, *held: Parts) -> int:
         """Into how many parts to divide all this: large ones, but enough to keep workers busy."""
-        size = sum(self.client.gather(self.client.map(Packed.__sizeof__, list(chain(*held)))))
+        size = sum(self.client.gather(self.client.map(Parcel.__sizeof__, list(chain(*held)))))
         threads = sum(self.client.nthreads().values())
         return max(size // _LARGEST_PART + 1, min(size // _SMALLEST_PART, threads))
 
@@ -106,9 +106,9 @@ class Jobs:
         from dask.utils import funcname
 
         # Shared values are a task of their own, so that they travel to each worker only once.
-        common = self.client.submit(getitem, [Packed(shared)], 0, pure=False)
+        common = self.client.submit(getitem, [Parcel(shared)], 0, pure=False)
         task = partial(_call, __version__, uses_flags(), work, finish)
-        packed = [[v if hasattr(v, "key") else Packed(v) for v in column] for column in columns]
+        packed = [[v if hasattr(v, "key") else Parcel(v) for v in column] for column in columns]
         return self.client.map(task, *packed, key=funcname(work), pure=False, shared=common)
 
     def _exchange(self, letters: Parts, count: int) -> Parts:
@@ -191,7 +191,7 @@ def connect(scheduler: Scheduler) -> Iterator[Jobs]:
 
 
 def _call(
-    version: str, flags: bool, work: Work, finish: Work, *row: Packed, shared: Packed
+    version: str, flags: bool, work: Work, finish: Work, *row: Parcel, shared: Parcel
 ) -> object:
     from annoeval import __version__ as here
 
@@ -202,23 +202,23 @@ def _call(
         return finish(work(*map(_unpacked, row), **_unpacked(shared)))
 
 
-def _unpacked(held: Packed | list[Packed]) -> Any:
+def _unpacked(held: Parcel | list[Parcel]) -> Any:
     if isinstance(held, list):
         return list(map(_unpacked, held))
     return pickle.loads(held.pickled, buffers=held.arrays)
 
 
-def _pack_each(values: Iterable[object]) -> list[Packed]:
-    return list(map(Packed, values))
+def _pack_each(values: Iterable[object]) -> list[Parcel]:
+    return list(map(Parcel, values))
 
 
-def _pack_messages(messages: Iterable[tuple[int, object]]) -> list[tuple[int, Packed]]:
-    return [(destination, Packed(message)) for destination, message in messages]
+def _pack_messages(messages: Iterable[tuple[int, object]]) -> list[tuple[int, Parcel]]:
+    return [(destination, Parcel(message)) for destination, message in messages]
 
 
-def _signed(messages: list[tuple[int, Packed]], sender: int) -> list[Letter]:
+def _signed(messages: list[tuple[int, Parcel]], sender: int) -> list[Letter]:
     return [(destination, sender, message) for destination, message in messages]
 
 
-def _inbox(groups: Iterable[tuple[int, list[Letter]]]) -> list[Packed]:
+def _inbox(groups: Iterable[tuple[int, list[Letter]]]) -> list[Parcel]:
     return [message for _, letters in groups for *_, message in sorted(letters, key=itemgetter(1))]

@@ -18,7 +18,7 @@ from msgspec import Meta
 
 from annoeval.datasets.readers import READERS
 from annoeval.errors import InputError, some
-from annoeval.store.fetch import Pinned
+from annoeval.store.fetch import PinnedFile
 
 Kind = Literal["captions", "tags", "judgements"]
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]*\Z")]
@@ -26,7 +26,7 @@ Step = Annotated[int, Meta(ge=1)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class File(Pinned):
+class File(PinnedFile):
     urls: Sequence[Annotated[str, Meta(pattern="^https?://")]] = ()
     sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")] | None = None
     format: str | None = None  # names its reader; an archive has none

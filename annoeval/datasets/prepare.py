@@ -76,7 +76,7 @@ def catalogued(sources: Sources, images: Columns, name: str) -> list[Any]:
     return [known.get(key) for key in images["image_id"]]
 
 
-def prepare(sources: Sources, split: str, content: str) -> prepared.Packed:
+def prepare(sources: Sources, split: str, content: str) -> prepared.StoredSplit:
     """From the first copies of its files that give the fingerprint on record, if there is one."""
     card, own = sources.card, sources.card.splits[split]
     expected = own.measured.get(content)

@@ -39,7 +39,7 @@ class Header(msgspec.Struct):
         )
 
 
-class Packed(NamedTuple):
+class StoredSplit(NamedTuple):
     header: Header
     members: dict[str, bytes]
 
@@ -52,7 +52,9 @@ def path_of(card: Card, split: str, content: str) -> Path:
     return folder_of(card) / f"{split}.{content}.zip"
 
 
-def pack(card: Card, split: str, content: str, table: ImageSet, unpinned: dict[str, str]) -> Packed:
+def pack(
+    card: Card, split: str, content: str, table: ImageSet, unpinned: dict[str, str]
+) -> StoredSplit:
     columns: dict[str, Column] = {
         **{f"images/{name}": column for name, column in table.images.items()},
         **{f"items/{name}": column for name, column in table.items.items()},
@@ -63,7 +65,7 @@ def pack(card: Card, split: str, content: str, table: ImageSet, unpinned: dict[s
     unannotated = int((np.diff(columns["offsets"]) == 0).sum())
     fingerprint, seal = _hashes(f"{card.name}/{split}:{content}", members)
     measured = Measured(len(table.owners), unannotated, fingerprint)
-    return Packed(Header(VERSION, card.revision, measured, unpinned, seal), members)
+    return StoredSplit(Header(VERSION, card.revision, measured, unpinned, seal), members)
 
 
 def _hashes(title: str, members: dict[str, bytes]) -> tuple[str, str]:
@@ -107,7 +109,7 @@ def unpack(members: dict[str, bytes]) -> ImageSet:
     return ImageSet(images, owners_of(np.diff(others["offsets"])), items, others["vocabulary"])
 
 
-def write(path: Path, packed: Packed) -> None:
+def write(path: Path, packed: StoredSplit) -> None:
     members = {"header.json": msgspec.json.encode(packed.header), **packed.members}
     with whole_file(path) as staged, zipfile.ZipFile(staged, "w") as zipped:
         for name, data in members.items():
@@ -116,7 +118,7 @@ def write(path: Path, packed: Packed) -> None:
             zipped.writestr(entry, data)
 
 
-def read(card: Card, split: str, content: str) -> Packed | None:
+def read(card: Card, split: str, content: str) -> StoredSplit | None:
     """None if the split is not prepared, is damaged, or was made from an earlier card."""
     path, own = path_of(card, split, content), card.splits[split]
     try:
@@ -135,4 +137,4 @@ def read(card: Card, split: str, content: str) -> Packed | None:
     is_whole = fingerprint == header.measured.fingerprint and header.seal in (seal, None)
     is_current = images == own.images and card.revision in ("", header.recipe)
     is_as_recorded = own.measured.get(content) in (None, header.measured)
-    return Packed(header, members) if is_whole and is_current and is_as_recorded else None
+    return StoredSplit(header, members) if is_whole and is_current and is_as_recorded else None

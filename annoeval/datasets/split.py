@@ -126,7 +126,7 @@ class Split:
 
         return Sources(self.card, self.mirror, self.offline)
 
-    def prepare(self, sources: "Sources | None" = None) -> prepared.Packed:
+    def prepare(self, sources: "Sources | None" = None) -> prepared.StoredSplit:
         """From the cache, or else made anew. Given `sources`, a failure to cache it is an error."""
         if packed := prepared.read(self.card, self.name, self.content):
             return packed

@@ -5,6 +5,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -78,7 +79,7 @@ def parse_large(data: Bytes, source: str) -> Table | dict[str, Table] | None:
     packs = len(data) > HUGE
     try:
         if re.match(_FIRST_KEY, data) or _are_lines(data):
-            return _table(data, source, packs)
+            return replace(_table(data, source, packs), layout="records")
         parts = _parts(data) if re.search(b'"annotations"', data) else {}
         if not {"images", "annotations"} <= parts.keys():
             return None
@@ -164,7 +165,8 @@ def _table(data: Bytes, source: str, packs: bool) -> Table:
 def _field_names(records: list[Any], source: str) -> Sequence[str]:
     table = Table.of_records(records, source)
     are_numbers = all(isinstance(table[name][0], int | float | None) for name in table.names)
-    if are_numbers and not table.find(IDS):  # Scores by tag, whose keys are no fields.
+    # Scores by tag, and `{id: value}`, have keys that are no fields.
+    if (are_numbers or len(records[0]) == 1) and not table.find(IDS):
         raise NotRecords
     return table.names
 

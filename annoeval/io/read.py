@@ -113,7 +113,9 @@ class Reader:
         source, used = document.source, []
         if _is_empty(document.content):
             return Table.of_columns({}, source)
-        if not isinstance(table := document.content, Table):
+        if isinstance(table := document.content, Table):
+            used.append(table.layout)  # A long list of records is parsed straight to a table.
+        else:
             if (layout := self._layout(document)) is None:
                 raise self._unknown(document)
             table = replace(layout.read(document), layout=layout.name)

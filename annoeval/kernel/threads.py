@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import wraps
 from itertools import pairwise
 from typing import ParamSpec, TypeVar
@@ -14,6 +14,7 @@ _MOST_THREADS = 8
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _Item = TypeVar("_Item")
+_errors: ContextVar[list[BaseException]] = ContextVar("errors")
 
 
 def cores() -> int:
@@ -32,9 +33,11 @@ def in_chunks(work: Callable[[int, int], object], rows: int, least: int) -> None
         return
     chunks = min(4 * cores(), rows // max(least, 1))
     spans = deque(pairwise(rows * chunk // chunks for chunk in range(chunks + 1)))
-    errors: list[BaseException] = []
+    # Calls within a call share one list, so that an error or Ctrl-C stops them all.
+    errors = _errors.get([])
 
     def take_spans() -> None:
+        _errors.set(errors)
         while not errors:
             try:
                 span = spans.popleft()
@@ -54,8 +57,9 @@ def in_chunks(work: Callable[[int, int], object], rows: int, least: int) -> None
         for thread in threads:
             while thread.is_alive():
                 thread.join(0.1)  # On Windows, Ctrl-C does not end a wait.
-    finally:
-        spans.clear()
+    except BaseException as error:
+        errors.append(error)
+        raise
     if errors:
         raise errors[0]
 

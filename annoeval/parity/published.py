@@ -16,7 +16,7 @@ from annoeval.parity.expectations import Figure
 from annoeval.parity.scoring import Inputs
 from annoeval.records import id_keys
 from annoeval.report.judgements import SCORES
-from annoeval.store.fetch import Pinned, Unavailable, fetch
+from annoeval.store.fetch import PinnedFile, Unavailable, fetch
 from annoeval.store.files import cache_folder, shipped_folder, whole_file
 from annoeval.store.mirror import Mirror, sourced
 
@@ -59,7 +59,7 @@ class Suite(msgspec.Struct, forbid_unknown_fields=True):
             return folder
         name, mark, rows = name.partition("#")
         url, size, sha256 = msgspec.structs.astuple(self.files[name])
-        path = fetch(Pinned(name=name, urls=[url], size=size, sha256=sha256), mirror, offline)
+        path = fetch(PinnedFile(name=name, urls=[url], size=size, sha256=sha256), mirror, offline)
         return Path(f"{path}{mark}{rows}")
 
 

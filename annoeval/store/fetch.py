@@ -28,7 +28,7 @@ class Unavailable(InputError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pinned:
+class PinnedFile:
     name: str
     urls: Sequence[str] = ()
     size: int | None = None
@@ -49,7 +49,7 @@ def digest(path: Path, algorithm: str = "sha256") -> str:
 
 
 def fetch(
-    pinned: Pinned,
+    pinned: PinnedFile,
     mirror: Places | Mirror = None,
     offline: bool | None = None,
     check: Check | None = None,
@@ -86,7 +86,7 @@ def fetch(
     )
 
 
-def _verify(pinned: Pinned, path: Path, check: Check | None, sha256: str | None = None) -> None:
+def _verify(pinned: PinnedFile, path: Path, check: Check | None, sha256: str | None = None) -> None:
     if pinned.size is not None and (size := path.stat().st_size) != pinned.size:
         raise InputError(f"{size:,} bytes where {pinned.size:,} are on record")
     for algorithm, expected in (("sha256", sha256 or pinned.sha256), ("md5", pinned.md5)):
@@ -96,13 +96,13 @@ def _verify(pinned: Pinned, path: Path, check: Check | None, sha256: str | None 
         check(path)
 
 
-def cached_copies(pinned: Pinned) -> list[Path]:
+def cached_copies(pinned: PinnedFile) -> list[Path]:
     """What the cache has under this file's name, not yet verified."""
     paths = (cache_folder() / "files").glob(f"{pinned.sha256 or '*'}/*")
     return sorted(path for path in paths if path.name == pinned.name)
 
 
-def _cached(pinned: Pinned, check: Check | None, reasons: list[str]) -> Path | None:
+def _cached(pinned: PinnedFile, check: Check | None, reasons: list[str]) -> Path | None:
     for path in cached_copies(pinned):
         try:
             _verify(pinned, path, check, sha256=path.parent.name)
@@ -113,7 +113,7 @@ def _cached(pinned: Pinned, check: Check | None, reasons: list[str]) -> Path | N
 
 
 def _downloaded(
-    pinned: Pinned, urls: list[str], check: Check | None, reasons: list[str]
+    pinned: PinnedFile, urls: list[str], check: Check | None, reasons: list[str]
 ) -> Path | None:
     from filelock import FileLock
 
@@ -141,7 +141,7 @@ def _downloaded(
     return None
 
 
-def _complete(pinned: Pinned, url: str, part: Path, check: Check | None) -> None:
+def _complete(pinned: PinnedFile, url: str, part: Path, check: Check | None) -> None:
     from annoeval.store.download import MOST_BYTES, download, new_session
 
     inherited = part.exists()

@@ -16,7 +16,7 @@ import pytest
 import annoeval
 from annoeval import InputError
 from annoeval.captions.metrics.spice import CATEGORIES, jars, parses, program
-from annoeval.store.fetch import Pinned
+from annoeval.store.fetch import PinnedFile
 from tests.conftest import ROOT
 from tests.support.server import serving
 
@@ -147,7 +147,7 @@ def test_what_is_missing_is_named(monkeypatch, tmp_path):
 
 def test_the_release_is_downloaded_once_and_only_its_jars_stay(tmp_path, monkeypatch):
     def pinned(name, content):
-        return Pinned(name=name, sha256=hashlib.sha256(content).hexdigest())
+        return PinnedFile(name=name, sha256=hashlib.sha256(content).hexdigest())
 
     with zipfile.ZipFile(release := io.BytesIO(), "w") as archive:
         for name in ("a.jar", "b.jar", "other.jar"):

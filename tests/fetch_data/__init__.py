@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 
 from annoeval.errors import InputError
-from annoeval.store.fetch import Pinned, Unavailable, digest, fetch
+from annoeval.store.fetch import PinnedFile, Unavailable, digest, fetch
 from annoeval.store.files import whole_file
 from annoeval.store.mirror import Mirror
 from tests.fetch_data.rebuilt import Rebuilder
@@ -19,7 +19,7 @@ def pins():
     with Path(__file__).with_name("pins.tsv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     return {
-        row["name"]: Pinned(
+        row["name"]: PinnedFile(
             name=row["name"].rpartition("/")[2],
             size=int(row["size"]),
             sha256=row["sha256"],

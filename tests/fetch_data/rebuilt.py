@@ -12,7 +12,7 @@ from annoeval.datasets.card_files import load_card
 from annoeval.datasets.msrc import CLASSES
 from annoeval.errors import InputError
 from annoeval.store.archives import DAMAGE, members
-from annoeval.store.fetch import Pinned, fetch
+from annoeval.store.fetch import PinnedFile, fetch
 
 COCO, MSRC = "captions/coco-test", "datasets/msrc-v2"
 IAPR, NLTK = "datasets/iapr-annotations-transcribed/", "metrics/nltk_data/"
@@ -96,7 +96,7 @@ class Rebuilder:
         base = self.pins[f"{MSRC}/1_1_s_GT.bmp"].urls[0].rpartition("/")[0]
         for image in self._msrc_splits():
             if image not in self._bitmaps:
-                pinned = Pinned(name=f"{image}_GT.bmp", urls=[f"{base}/{image}_GT.bmp"])
+                pinned = PinnedFile(name=f"{image}_GT.bmp", urls=[f"{base}/{image}_GT.bmp"])
                 self._bitmaps[image] = self._fetch(pinned, check).read_bytes()
         return self._bitmaps
 
@@ -158,7 +158,7 @@ class Rebuilder:
         kind, package, *inside = PurePosixPath(name.removeprefix(NLTK)).parts
         url = f"{NLTK_PACKAGES}/{kind}/{package}.zip"
         archive = self._fetch(
-            Pinned(name=f"{package}.zip", sha256=NLTK_SHA256[package], urls=[url])
+            PinnedFile(name=f"{package}.zip", sha256=NLTK_SHA256[package], urls=[url])
         )
         with zipfile.ZipFile(archive) as zipped:
             return zipped.read("/".join([package, *inside]))

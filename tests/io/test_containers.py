@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from annoeval.captions.scorer import score_captions
 from annoeval.errors import InputError
 from annoeval.io import json_text, limits
 from annoeval.io.write import check_output, write_table
@@ -272,3 +273,14 @@ def test_a_parquet_dictionary_counts_at_its_full_size(tmp_path, monkeypatch):
     pd.DataFrame({"id": 1, "caption": ["a" * 1000] * 5000}).to_parquet(tmp_path / "a.parquet")
     with pytest.raises(InputError, match="unpacks to more than"):
         read_predictions(tmp_path / "a.parquet")
+
+
+def test_a_long_list_has_the_layout_of_a_short_one(tmp_path, monkeypatch):
+    records, keyed = tmp_path / "records.json", tmp_path / "keyed.jsonl"
+    records.write_text('[{"image_id": 1, "caption": "a dog"}, {"image_id": 2, "caption": "cat"}]')
+    keyed.write_text('{"1": "a dog"}\n{"2": "cat"}\n')
+    monkeypatch.setattr("annoeval.io.json_text.LARGE", 0)
+    for path, layout in (records, "records"), (keyed, "keyed"):
+        for named in None, layout:
+            result = score_captions(path, {1: ["a dog"], 2: ["cat"]}, "ROUGE-L", layout=named)
+            assert (result["ROUGE-L"], result.readings[0].layout) == (1, layout)

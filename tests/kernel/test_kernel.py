@@ -4,6 +4,8 @@ import math
 import os
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -11,7 +13,7 @@ import numpy as np
 import pytest
 
 from annoeval.errors import option, using_flags
-from annoeval.kernel import Pinned, kernel, load, target, workers
+from annoeval.kernel import Pinned, kernel, load, target, threads, workers
 from annoeval.kernel.recipe import function_bytes
 from annoeval.kernel.threads import side_by_side
 from annoeval.store.compiled import private_folder
@@ -178,3 +180,23 @@ def test_side_by_side_keeps_the_order_and_the_callers_context():
     with using_flags():
         spelt = side_by_side(option, ["a", "b", "c"])
     assert spelt == ["`--a`", "`--b`", "`--c`"]
+
+
+def test_an_error_stops_the_chunks_of_other_threads_too(monkeypatch):
+    monkeypatch.setattr(threads, "cores", lambda: 2)
+    started, failed, done = threading.Event(), threading.Event(), []
+
+    def chunk(start, stop):
+        started.set()
+        failed.wait()
+        time.sleep(0.05)
+        done.append(start)
+
+    def fail():
+        started.wait()
+        failed.set()
+        raise ValueError("the first")
+
+    with pytest.raises(ValueError, match="the first"):
+        side_by_side(lambda job: job(), [lambda: threads.in_chunks(chunk, 8, 1), fail])
+    assert len(done) <= 2

@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 from annoeval.errors import InputError
-from annoeval.store.fetch import Pinned, Unavailable, fetch
+from annoeval.store.fetch import PinnedFile, Unavailable, fetch
 from annoeval.store.mirror import sourced
 
 BODY = random.Random(0).randbytes(300_000)
 SHA256 = hashlib.sha256(BODY).hexdigest()
-PINNED = Pinned(name="a.bin", size=len(BODY), sha256=SHA256)
+PINNED = PinnedFile(name="a.bin", size=len(BODY), sha256=SHA256)
 PAGE = b"<html>Please log in</html>"
 
 

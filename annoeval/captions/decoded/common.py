@@ -38,7 +38,7 @@ class SpecialTokens(NamedTuple):
     count_end: bool  # The end token is scored as a word.
 
 
-class Reader(ABC, Generic[_Token]):
+class DecodedReader(ABC, Generic[_Token]):
     def __init__(self, settings: Settings, special: SpecialTokens, kind: type) -> None:
         # A tokenizer without padding has None for its pad_token_id.
         listed = [] if special.skip is None else as_list(special.skip)

@@ -11,7 +11,7 @@ import numpy as np
 
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.decoded.common import (
-    Reader,
+    DecodedReader,
     SpecialTokens,
     as_list,
     check_count,
@@ -79,7 +79,7 @@ class _IdTokens(Tokens):
         return codes, len(index) + self.largest + 1
 
 
-class IdReader(Reader[int]):
+class IdReader(DecodedReader[int]):
     """A token id becomes the word that is its decimal number, as in existing IDF tables."""
 
     def __init__(self, settings: Settings, special: SpecialTokens) -> None:

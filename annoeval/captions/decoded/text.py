@@ -10,7 +10,7 @@ import numpy as np
 from annoeval import sources
 from annoeval.captions.batch import Batch, Corpus
 from annoeval.captions.decoded.common import (
-    Reader,
+    DecodedReader,
     SpecialTokens,
     as_list,
     check_count,
@@ -27,7 +27,7 @@ from annoeval.text import named, ptb
 from annoeval.text.tokens import Tokens
 
 
-class TextReader(Reader[str]):
+class TextReader(DecodedReader[str]):
     def __init__(self, settings: Settings, special: SpecialTokens) -> None:
         super().__init__(settings, special, str)
         end = self.end

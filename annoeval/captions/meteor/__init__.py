@@ -10,7 +10,7 @@ from annoeval.captions.meteor.align import Job, compile_ahead, run
 from annoeval.captions.meteor.installed import english, is_first_run
 from annoeval.captions.meteor.score import STAGES
 from annoeval.captions.meteor.sentences import (
-    Sentences,
+    Normalised,
     clean_candidate,
     clean_reference,
     split_references,
@@ -24,7 +24,7 @@ from annoeval.text.tokens import Tokens
 _MOST_INTERPRETED = 100  # references, on a first run
 
 
-class Match(NamedTuple):
+class AlignedWords(NamedTuple):
     candidate: range  # positions in `Alignment.candidate_words`
     reference: range
     stage: str  # exact, stem, synonym or paraphrase
@@ -34,7 +34,7 @@ class Alignment(NamedTuple):
     reference: int  # among its image's references
     candidate_words: list[str]
     reference_words: list[str]
-    matches: list[Match]  # in the candidate's order
+    matches: list[AlignedWords]  # in the candidate's order
 
 
 class PreparedMeteor:
@@ -42,7 +42,7 @@ class PreparedMeteor:
         self.get_ready(len(references.tokens))
         references, self._added = split_references(references)
         self._groups = references.groups
-        self._references = Sentences(references.tokens, clean_reference)
+        self._references = Normalised(references.tokens, clean_reference)
         self._packed = Pinned(self._references.packed)
 
     @staticmethod
@@ -55,12 +55,12 @@ class PreparedMeteor:
 
     def statistics(self, candidates: Tokens, images: np.ndarray) -> np.ndarray:
         """The jar's 23 numbers for the first best reference, less the chunk of a whole match."""
-        sentences = Sentences(candidates, clean_candidate)
+        sentences = Normalised(candidates, clean_candidate)
         return self._align(sentences, images, np.empty(0, np.int64)).rows
 
     def alignments(self, candidates: Tokens, images: np.ndarray) -> list[Alignment]:
         """The alignment behind each row of `statistics`."""
-        sentences = Sentences(candidates, clean_candidate)
+        sentences = Normalised(candidates, clean_candidate)
         job = self._align(sentences, images, offsets_from(sentences.lengths()))
         first = job.references[:, 0]
         added = np.searchsorted(self._added, job.best + 1) - np.searchsorted(self._added, first)
@@ -75,7 +75,7 @@ class PreparedMeteor:
             )
         )
 
-    def _align(self, candidates: Sentences, images: np.ndarray, first_match: np.ndarray) -> Job:
+    def _align(self, candidates: Normalised, images: np.ndarray, first_match: np.ndarray) -> Job:
         job = Job.of(
             np.stack([self._groups[:-1][images], self._groups[1:][images]], 1), first_match
         )
@@ -89,9 +89,9 @@ def _tables_ahead() -> None:
     in_background(english)
 
 
-def _matches(records: list[tuple[int, ...]]) -> list[Match]:
+def _matches(records: list[tuple[int, ...]]) -> list[AlignedWords]:
     matches = [
-        Match(range(start, start + words), range(at, at + reference_words), STAGES[stage])
+        AlignedWords(range(start, start + words), range(at, at + reference_words), STAGES[stage])
         for stage, start, words, at, reference_words, _ in records
         if words
     ]

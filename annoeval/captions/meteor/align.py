@@ -18,7 +18,7 @@ from annoeval.captions.meteor.matches import index_candidate, link_phrases, list
 from annoeval.captions.meteor.score import MATCHED, STATISTICS, formula
 from annoeval.captions.meteor.scratch import MATCH, WIDTH, Beam, Pair, allocate, int64
 from annoeval.captions.meteor.search import begin, carry_on, choose, finish, grow
-from annoeval.captions.meteor.sentences import Packed
+from annoeval.captions.meteor.sentences import WordArrays
 from annoeval.captions.meteor.tally import alone, cover, tally, uncover
 from annoeval.kernel import Pinned, kernel
 from annoeval.kernel.threads import in_chunks
@@ -42,7 +42,7 @@ class Job(NamedTuple):
         return cls(references, rows, best, first_match, np.empty(first_match.max(initial=0), MATCH))
 
 
-def run(tables: Pinned, candidates: Packed, references: Pinned, job: Job, longest: int) -> None:
+def run(tables: Pinned, candidates: WordArrays, references: Pinned, job: Job, longest: int) -> None:
     def work(start: int, stop: int) -> None:
         room = 1024 + 64 * longest
         while True:
@@ -59,7 +59,7 @@ def run(tables: Pinned, candidates: Packed, references: Pinned, job: Job, longes
 @cache
 def compile_ahead() -> None:
     wide, narrow = np.empty(0, np.int64), np.empty(0, np.int32)
-    nothing = Packed(narrow, wide, wide, narrow.reshape(0, 6))
+    nothing = WordArrays(narrow, wide, wide, narrow.reshape(0, 6))
     job = Job.of(wide.reshape(0, 2), wide)
     align_best.compile_ahead(Tables(), nothing, nothing, job, 0, 0, *allocate(0, 0))
 
@@ -75,8 +75,8 @@ def _steps(job: Job, pair: Pair, **_: object) -> int:
 @kernel.with_cost(_steps)
 def align_best(
     tables: Tables,
-    candidates: Packed,
-    references: Packed,
+    candidates: WordArrays,
+    references: WordArrays,
     job: Job,
     start: int,
     stop: int,
@@ -152,7 +152,7 @@ def align_best(
     return stop
 
 
-def _load(sentences: Packed, sentence: int, words: np.ndarray) -> int:
+def _load(sentences: WordArrays, sentence: int, words: np.ndarray) -> int:
     ids, offsets, parts, traits = sentences
     length = 0
     for token in range(offsets[sentence], offsets[sentence + 1]):
@@ -167,7 +167,7 @@ def _load(sentences: Packed, sentence: int, words: np.ndarray) -> int:
     return length
 
 
-def _likeliest(references: Packed, first: int, stop: int, in_candidate: np.ndarray) -> int:
+def _likeliest(references: WordArrays, first: int, stop: int, in_candidate: np.ndarray) -> int:
     """The reference of whose words, by weight, the candidate has the largest share."""
     ids, offsets, parts, traits = references
     likeliest, largest = first, 0.0

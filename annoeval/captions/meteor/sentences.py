@@ -21,7 +21,7 @@ _LEANING = ".,'`‘’| "  # How a word with this ending is normalised depends o
 _is_plain = re.compile("[a-z0-9]+").fullmatch  # Normalising leaves such a word as it is.
 
 
-class Packed(NamedTuple):
+class WordArrays(NamedTuple):
     """Token `ids[k]` stands for the words `parts[ids[k]]:parts[ids[k] + 1]` of `traits`."""
 
     ids: np.ndarray
@@ -30,7 +30,7 @@ class Packed(NamedTuple):
     traits: np.ndarray
 
 
-class Sentences:
+class Normalised:
     """Normalised sentences. They share the tokens' arrays where they can."""
 
     def __init__(self, tokens: Tokens, clean: Callable[[str], str]) -> None:
@@ -41,7 +41,7 @@ class Sentences:
         ]
         self._words = list(chain.from_iterable(parts))
         traits = english().traits(self._words)
-        self.packed = Packed(tokens.ids, tokens.offsets, offsets_of(parts), traits)
+        self.packed = WordArrays(tokens.ids, tokens.offsets, offsets_of(parts), traits)
         lengths = self.lengths()
         self.longest = int(lengths.max(initial=0))
         if self.longest > MOST_WORDS:

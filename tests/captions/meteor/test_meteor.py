@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annoeval.captions.meteor import Match
+from annoeval.captions.meteor import AlignedWords
 from annoeval.captions.meteor.installed import english
 from annoeval.captions.meteor.lexicon import Tables
 from annoeval.captions.metrics.meteor import Meteor
@@ -77,12 +77,12 @@ def test_an_alignment_names_its_reference_words_and_stages():
     assert " ".join(mixed.candidate_words) == "the automobile stops , a number of trees"
     assert " ".join(mixed.reference_words) == "the car stopped , several trees"
     assert mixed.matches == [
-        Match(range(1), range(1), "exact"),
-        Match(range(1, 2), range(1, 2), "synonym"),
-        Match(range(2, 3), range(2, 3), "stem"),
-        Match(range(3, 4), range(3, 4), "exact"),
-        Match(range(4, 7), range(4, 5), "paraphrase"),
-        Match(range(7, 8), range(5, 6), "exact"),
+        AlignedWords(range(1), range(1), "exact"),
+        AlignedWords(range(1, 2), range(1, 2), "synonym"),
+        AlignedWords(range(2, 3), range(2, 3), "stem"),
+        AlignedWords(range(3, 4), range(3, 4), "exact"),
+        AlignedWords(range(4, 7), range(4, 5), "paraphrase"),
+        AlignedWords(range(7, 8), range(5, 6), "exact"),
     ]
     assert (split.reference, split.reference_words) == (0, ["a", "fish"])
     assert empty == (0, [], ["a", "bird"], [])

@@ -16,11 +16,11 @@ from annoeval.io.ids import match_ids
 from annoeval.io.tags import read_tags
 from annoeval.records import Ids, ImageId, TagLists
 from annoeval.sources import FilePath
-from annoeval.store.fetch import Pinned, fetch
+from annoeval.store.fetch import PinnedFile, fetch
 
 # By the variant that found the mentions in COCO's captions. Both hold the same word lists.
 PUBLISHED = {
-    "wordnet": Pinned(
+    "wordnet": PinnedFile(
         name="truth-wordnet.pkl",
         urls=[
             "https://raw.githubusercontent.com/ZhangqiJiang07/middle_layers_indicating_hallucinations"
@@ -29,7 +29,7 @@ PUBLISHED = {
         size=2_051_591,
         sha256="20163f7b62ec9aade273eb1adedf12eaa57b8317a6721605529611e9f94bf985",
     ),
-    "pattern": Pinned(
+    "pattern": PinnedFile(
         name="truth-pattern.pkl",
         urls=[
             "https://raw.githubusercontent.com/Maxlinn/CHAIR-metric-standalone"

@@ -7,23 +7,23 @@ from pathlib import Path
 
 from annoeval.errors import InputError
 from annoeval.store.archives import members
-from annoeval.store.fetch import Pinned, Unavailable, cached_copies, digest, fetch
+from annoeval.store.fetch import PinnedFile, Unavailable, cached_copies, digest, fetch
 from annoeval.store.files import cache_folder, whole_file
 
 _SPICE_SHA256 = "6c6a73ae6dd108667047c1818707590413934dcb9f1a62cef6469059b41b3d59"
 CORENLP = (
-    Pinned(
+    PinnedFile(
         name="stanford-corenlp-3.6.0.jar",
         size=7_270_741,
         sha256="d341d5863276f55782c5ef73212222d6b3b48e02ae1951ab6de7618d28b12742",
     ),
-    Pinned(
+    PinnedFile(
         name="stanford-corenlp-3.6.0-models.jar",
         size=378_116_526,
         sha256="d285157bd7887ee3018094b5dbae092e49088b023361ccdb550ee1daf9b2c9bd",
     ),
 )
-RELEASE = Pinned(
+RELEASE = PinnedFile(
     name="stanford-corenlp-full-2015-12-09.zip",
     urls=[
         f"{folder}/stanford-corenlp-full-2015-12-09.zip"
