@@ -1,6 +1,5 @@
 """CIDEr's document frequencies: in how many images' references each n-gram occurs."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -102,6 +101,8 @@ class Frequencies:
 
     @cached_property
     def digest(self) -> str:
+        import hashlib  # It loads OpenSSL, which most runs do not need.
+
         content = hashlib.sha256(json.dumps([self.documents, self.words]).encode())
         content.update(self.keys.astype("<i8").tobytes() + self.counts.astype("<f8").tobytes())
         return content.hexdigest()[:16]

@@ -6,14 +6,14 @@ import sys
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
 
 from annoeval.captions.meteor import lexicon, phrases
 from annoeval.errors import InputError
-from annoeval.kernel.threads import side_by_side
+from annoeval.kernel.threads import in_background, once
 from annoeval.ragged import offsets_of
 from annoeval.store.compiled import Arrays
 
@@ -22,6 +22,8 @@ PARAPHRASES = (
     "data/paraphrase-en.gz",
     "c147ac7d2c91f2fbb3ad31e4b352235061eb83145e0434daf217ee9ca5975f48",
 )
+
+_WordLists = dict[int, dict[str, int]]  # By trait, its value for each word that has one.
 
 
 def build_installed() -> Arrays:
@@ -42,14 +44,24 @@ def installed(name: str, sha256: str) -> bytes:
 
 
 def build(jar: bytes, paraphrases: bytes) -> Arrays:
-    steps = [lambda: phrases.table(paraphrases), lambda: _word_lists(jar)]
-    table, word_lists = side_by_side(lambda step: step(), steps)
-    arrays = {"traits": np.empty(0), **table, **word_lists}
-    return arrays | {"traits": lexicon.Lexicon(arrays).describe_vocabulary()}
+    word_lists = once(lambda: _word_lists(jar))
+    in_background(word_lists)
+    table = phrases.table(paraphrases)
+    arrays, lists = word_lists()
+    vocabulary = table.pop("vocabulary").tobytes().decode().split("\n")
+    lists[lexicon.NUMBER] = dict(zip(vocabulary, range(len(vocabulary)), strict=True))
+    arrays |= table | _one_list(lists) | {"traits": np.empty(0)}
+    return arrays | {"traits": lexicon.Lexicon(arrays).describe(vocabulary)}
 
 
-def _text(lines: list[str]) -> np.ndarray:
-    return np.frombuffer("\n".join(lines).encode(), np.uint8)
+def _one_list(lists: _WordLists) -> Arrays:
+    """Every word, sorted, and its value in each list or 0."""
+    words = sorted(set().union(*lists.values()))  # As their UTF-8 sorts.
+    listed = np.zeros((len(words), lexicon.TRAITS), np.int32)
+    for trait, values in lists.items():
+        listed[:, trait] = np.fromiter(map(values.get, words, repeat(0)), np.int32)
+    encoded = list(map(str.encode, words))
+    return {"words": np.array(encoded, f"S{max(map(len, encoded)) + 1}"), "listed": listed}
 
 
 def _needed_synsets(senses: dict[str, list[str]]) -> dict[str, list[str]]:
@@ -64,7 +76,7 @@ def _needed_synsets(senses: dict[str, list[str]]) -> dict[str, list[str]]:
     }
 
 
-def _word_lists(jar: bytes) -> Arrays:
+def _word_lists(jar: bytes) -> tuple[Arrays, _WordLists]:
     def lines(name: str) -> list[str]:
         return zipfile.Path(io.BytesIO(jar), name).read_text("utf-8").splitlines()
 
@@ -81,14 +93,15 @@ def _word_lists(jar: bytes) -> Arrays:
     for base, forms in pairs("synonym/english.exceptions"):
         for form in forms.split():
             irregular[form] += senses.get(base, [])
-    lemmas = sorted(senses)
-    rows = [*map(senses.__getitem__, lemmas), *irregular.values()]
+    rows = [*senses.values(), *irregular.values()]
     prefixes = [line for line in lines("nonbreaking/english.prefixes") if line[:1] not in "#"]
-    return {
-        "prefixes": _text(prefixes),
-        "function_words": _text(lines("function/english.words")),
-        "lemmas": _text(lemmas),
-        "irregular": _text(list(irregular)),
+    arrays: Arrays = {
+        "prefixes": np.frombuffer("\n".join(prefixes).encode(), np.uint8),
         "synset_offsets": offsets_of(rows).astype(np.int32),
         "synsets": np.fromiter(map(int, chain.from_iterable(rows)), np.int32),
+    }
+    return arrays, {
+        lexicon.FUNCTION: dict.fromkeys(lines("function/english.words"), 1),
+        lexicon.SENSES: {lemma: row for row, lemma in enumerate(senses)},
+        lexicon.BASE_SENSES: {form: row for row, form in enumerate(irregular, len(senses))},
     }

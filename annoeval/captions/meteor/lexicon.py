@@ -1,6 +1,5 @@
 """What the matchers need to know about a word, and the tables in which they look it up."""
 
-from bisect import bisect_left
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +11,8 @@ from annoeval.text import snowball
 
 # A word's traits: the hashes of its spelling and its stem, whether it is a function word, its
 # number in the paraphrase table, and the synset rows of itself and its base form (0 for none).
-SPELLING, STEM, FUNCTION, NUMBER, SENSES, BASE_SENSES = range(6)
+TRAITS = 6
+SPELLING, STEM, FUNCTION, NUMBER, SENSES, BASE_SENSES = range(TRAITS)
 
 # A phrase is a node of a trie. The node of a one-word phrase is the word's number.
 FIRST_CHILD, FIRST_PARAPHRASE, PARAPHRASES, FIRST_WORD = range(4)
@@ -37,54 +37,54 @@ class Tables(NamedTuple):
 
 
 class Lexicon:
-    def __init__(self, arrays: Arrays) -> None:
-        def lines(name: str) -> list[str]:
-            return arrays[name].tobytes().decode().split("\n")
+    """Words are found in a sorted array, since making dicts of them would slow every start."""
 
+    def __init__(self, arrays: Arrays) -> None:
         self.tables = Pinned(Tables(*(arrays[name] for name in Tables._fields)))
-        self.prefixes = {line.split()[0]: "#NUMERIC_ONLY#" in line for line in lines("prefixes")}
-        self._function_words = set(lines("function_words"))
-        self._lemmas = lines("lemmas")
-        self._irregular = {
-            form: row for row, form in enumerate(lines("irregular"), len(self._lemmas))
-        }
-        vocabulary = lines("vocabulary")
-        self._numbers = dict(zip(vocabulary, range(len(vocabulary)), strict=True))
-        self._known = arrays["traits"]
-        self._remembered = lru_cache(1 << 16)(self.describe)
+        prefixes = arrays["prefixes"].tobytes().decode().split("\n")
+        self.prefixes = {line.split()[0]: "#NUMERIC_ONLY#" in line for line in prefixes}
+        self._words = arrays["words"]  # Of all the word lists, in UTF-8. The first is empty.
+        self._listed = arrays["listed"]  # Their traits, as far as those lists give them.
+        self._known = arrays["traits"]  # All the traits of the paraphrase table's words, by number.
 
     def traits(self, words: list[str]) -> np.ndarray:
-        """An int32 row per word. Those of the paraphrase table's words are in the cache."""
-        numbers = [self._numbers.get(word, 0) for word in words]
-        traits = self._known[np.array(numbers, np.int64)]
-        if rare := [at for at, number in enumerate(numbers) if not number]:
-            traits[rare] = [self._remembered(words[at]) for at in rare]
+        """An int32 row per word."""
+        numbers = self._look_up(words)[:, NUMBER]
+        traits = self._known[numbers]
+        if rare := np.flatnonzero(numbers == 0).tolist():
+            traits[rare] = self.describe([words[at] for at in rare])
         return traits
 
-    def describe_vocabulary(self) -> np.ndarray:
-        return np.array([self.describe(word) for word in self._numbers], np.int32)
+    def describe(self, words: list[str]) -> np.ndarray:
+        traits = self._look_up(words)
+        traits[:, [SPELLING, STEM]] = list(map(_hashes, words))
+        regular = np.flatnonzero(traits[:, BASE_SENSES] == 0).tolist()
+        forms = [(at, base) for at in regular for base in _base_forms(words[at])]
+        senses = self._look_up([base for _, base in forms])[:, SENSES].tolist()
+        found = {at: row for (at, _), row in zip(forms[::-1], senses[::-1], strict=True) if row}
+        traits[list(found), BASE_SENSES] = list(found.values())  # The first that WordNet has.
+        return traits
 
-    def describe(self, word: str) -> tuple[int, ...]:
-        spelling, root = _java_hash(word), snowball.stem(word)
-        return (
-            spelling,
-            spelling if root == word else _java_hash(root),
-            word in self._function_words,
-            self._numbers.get(word, 0),
-            self._senses(word),
-            self._irregular.get(word) or self._base_senses(word),
+    def _look_up(self, words: list[str]) -> np.ndarray:
+        # The array is wider than any of its words, so one that is cut to fit equals none.
+        keys = np.array(
+            [word.encode("utf-8", "surrogatepass") for word in words], self._words.dtype
         )
+        rows = self._words.searchsorted(keys, "right") - 1
+        return self._listed[np.where(self._words[rows] == keys, rows, 0)]
 
-    def _senses(self, word: str) -> int:
-        row = bisect_left(self._lemmas, word, hi=len(self._lemmas) - 1)
-        return row if self._lemmas[row] == word else 0
 
-    def _base_senses(self, word: str) -> int:
-        if len(word) > 2 and word.endswith(_ENDINGS) and not word.endswith("ss"):
-            for ending, base in _INFLECTIONS:
-                if word.endswith(ending) and (row := self._senses(word[: -len(ending)] + base)):
-                    return row
-        return 0
+def _base_forms(word: str) -> list[str]:
+    """What the word might be a regular inflection of."""
+    if len(word) < 3 or word.endswith("ss") or not word.endswith(_ENDINGS):
+        return []
+    return [word[: -len(end)] + base for end, base in _INFLECTIONS if word.endswith(end)]
+
+
+@lru_cache(1 << 16)
+def _hashes(word: str) -> tuple[int, int]:
+    spelling, root = _java_hash(word), snowball.stem(word)
+    return spelling, spelling if root == word else _java_hash(root)
 
 
 def _java_hash(word: str) -> int:
