@@ -1,25 +1,14 @@
 """Cases for the other protocols, and their generated inputs."""
 
 import json
-import sys
 from functools import partial
 
 import numpy as np
 
-from benchmarks.case import Case, command, job
+from benchmarks.case import Case, command
 from benchmarks.inputs import PURET, SCRATCH, made, tag_matrices
 
 NUS_WIDE = 107_859, 81
-# A process of its own, in which nothing but NumPy is imported before the clock starts.
-FIRST_CALL = """
-import sys, time, numpy
-scores, truth = map(numpy.load, sys.argv[1:])
-before_import = time.perf_counter()
-from annoeval import score_tags
-after_import = time.perf_counter()
-score_tags(scores, truth, ["MAP", "NDCG@5"])
-print("seconds=", time.perf_counter() - {start}, sep="")
-"""
 
 
 def write_json(name, make):
@@ -136,15 +125,7 @@ def sklearn_protocol():
     )
 
 
-def first_call(start):
-    files = tag_matrices(*NUS_WIDE)
-    ours = sys.executable, "-c", FIRST_CALL.format(start=start), *files
-    return Case(ours, job("sklearn", *files), "scikit-learn")
-
-
 CASES = {
-    "tags 107859x81, first call": partial(first_call, "after_import"),
-    "tags 107859x81, import and first call": partial(first_call, "before_import"),
     "tags 107859x81, sklearn protocol, command": sklearn_protocol,
     "completion, split 20000 images": split_completion,
     "completion, score 20000x291": score_completion,
