@@ -12,6 +12,7 @@ from annoeval.captions.settings import Settings
 from annoeval.errors import InputError
 from annoeval.io.captions import read_references
 from annoeval.options import CaptionOptions
+from annoeval.reading import listening
 from annoeval.records import Captions, ImageId
 from annoeval.result import Result
 from annoeval.sources import Array, Missing, References
@@ -41,6 +42,7 @@ class CaptionAccumulator:
         0.5
     """
 
+    @listening()
     def __init__(
         self,
         references: References,

@@ -18,6 +18,7 @@ from annoeval.captions.metrics.mean import TokenMean
 from annoeval.captions.registry import score_names
 from annoeval.errors import InputError
 from annoeval.options import CaptionOptions
+from annoeval.reading import listening
 from annoeval.records import Captions, ImageId, id_key, id_keys, is_file_name
 from annoeval.sources import Array, References
 
@@ -82,6 +83,7 @@ class CiderReward:
         [10.0, 2.75]
     """
 
+    @listening()
     def __init__(
         self,
         references: References,

@@ -14,6 +14,7 @@ from annoeval.io.schema import Columns, Role, Schema
 from annoeval.io.tag_columns import SCHEMAS, part_of
 from annoeval.io.tag_lists import TagRows
 from annoeval.io.tags import finished
+from annoeval.reading import sought_in
 from annoeval.records import Tags
 from annoeval.store.memory import paused_gc
 from annoeval.tags.cells import tag_sets
@@ -67,7 +68,9 @@ class PostTable:
             fix = option(f"{self._schema.roles[0].name}-field", "NAME")
             raise table.error("no field is known to hold tags", f"Name it: {fix}")
         assert part.reading is not None
-        reading = part.reading._replace(fields={**part.reading.fields, **columns.roles})
+        fields = {**part.reading.fields, **columns.roles}
+        sought = sought_in([part.reading, columns.reading()])
+        reading = part.reading._replace(fields=fields, sought=sought)
         return finished([replace(part, reading=reading)], table.source, "posts")
 
     def tag_sets(self) -> Posts:

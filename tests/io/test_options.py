@@ -8,7 +8,15 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from annoeval import CaptionScorer, InputError, score_captions, score_tags
+from annoeval import (
+    CaptionAccumulator,
+    CaptionScorer,
+    CiderReward,
+    InputError,
+    score_captions,
+    score_personal,
+    score_tags,
+)
 from tests.support.reading import read_predictions, read_references, read_tags
 
 REFERENCES = {1: ["a dog runs"], 2: ["two cats sit"]}
@@ -190,6 +198,19 @@ def test_a_misspelt_field_is_refused_before_any_output(cli, tmp_path, monkeypatc
     run = cli(*command.split())
     assert "no input has the field of `--skip-field nope`" in run.err
     assert not list(tmp_path.glob("out/*"))
+
+
+@pytest.mark.parametrize("fields", [{"id": "foto"}, {"skip": "foto"}])
+def test_a_misspelt_field_is_refused_before_training_or_scoring_posts(fields):
+    references = [{"image_id": 1, "caption": "a dog"}, {"image_id": 2, "caption": "a cat"}]
+    posts = [{"user": "u1", "image_id": 7, "tags": ["dog"]}]
+    for start in (
+        lambda: CiderReward(references, fields=fields),
+        lambda: CaptionAccumulator(references, "BLEU-1", fields=fields),
+        lambda: score_personal(posts, posts, fields=fields),
+    ):
+        with pytest.raises(InputError, match=r"no input has the field .*'image_id'"):
+            start()
 
 
 def test_the_columns_of_similarities_are_counted_as_captions(cli, tmp_path):
