@@ -17,7 +17,7 @@ from annoeval.io.table import Table
 
 PIECE_BYTES = 2**24
 # In any other layout, what a row means may depend on the rest of its file.
-_BY_ROW = ("table", "wide", "matrix", "tag-lists", "open-images")
+_BY_ROW = ("table", "records", "wide", "matrix", "tag-lists", "open-images")
 
 
 class NoRows(InputError):
@@ -58,7 +58,7 @@ class Piece:
                 data += file.readline()
         place = f"from byte {start:,}"
         records = Table.of_records(parse(data, f"{self.source}, {place}", ".jsonl"), self.source)
-        return replace(records, source=self.source, unit=f"{place}, record")
+        return replace(records, source=self.source, layout="records", unit=f"{place}, record")
 
 
 def as_paths(source: object) -> object:
