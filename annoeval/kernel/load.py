@@ -100,7 +100,9 @@ def _compiler() -> list[bytes]:
 
 def _link(code: bytes) -> int:
     with _linking:
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine(*target.host()))
+        empty = llvm.parse_assembly("")
+        engine = llvm.create_mcjit_compiler(empty, target.machine(*target.host()))
+        engine.remove_module(empty)  # Or it would be compiled, which takes longer than linking.
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         address: int = engine.get_function_address(ENTRY)
