@@ -4,7 +4,7 @@ import argparse
 import re
 
 from benchmarks.cases import CASES, SCALING
-from benchmarks.measure import measure
+from benchmarks.measure import measure, run_cold
 
 _LONGEST_REPEATED = 4  # Seconds. Beside more, the time to compile tells nothing new.
 
@@ -17,7 +17,7 @@ def report(name, case, cold):
     seconds, megabytes, first = measure(case.ours, case.cold)
     peer = measure(case.peer).seconds if case.peer else 0
     if cold and not (first or case.cold) and seconds < _LONGEST_REPEATED:
-        first = measure(case.ours, cold=True).seconds
+        first = run_cold(case.ours).seconds
     targets = [
         label if met else f"**missed** {label}"
         for wanted, label, met in [

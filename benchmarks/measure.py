@@ -36,16 +36,18 @@ def run(words, **environment):
     return Timing(*(float(match[1]) if match else 0 for match in found))
 
 
+def run_cold(words):
+    with tempfile.TemporaryDirectory() as empty:
+        return run(words, ANNOEVAL_CACHE=empty)
+
+
 @cache
 def measure(words, cold=False):
-    """The median of a few runs after one to warm up, or a single slow or cold run."""
-    if cold:
-        with tempfile.TemporaryDirectory() as empty:
-            return run(words, ANNOEVAL_CACHE=empty)
-    start, runs = time.perf_counter(), [run(words)]
-    while time.perf_counter() - start < (12 if len(runs) == 1 else 4):
-        runs.append(run(words))
-    return Timing(*map(statistics.median, zip(*(runs[1:] or runs), strict=True)))
+    """The median of at least three runs, which also sets aside one that had to fill the cache."""
+    start, runs = time.perf_counter(), []
+    while len(runs) < 3 or time.perf_counter() - start < 4:
+        runs.append(run_cold(words) if cold else run(words))
+    return Timing(*map(statistics.median, zip(*runs, strict=True)))
 
 
 if __name__ == "__main__":

@@ -95,8 +95,11 @@ def toolkit(predictions, references, weights="cider"):
     return step
 
 
-def median_seconds(step, steps=STEPS):
-    """Between steps come a product of two 1 MB matrices and a sweep over 64 MB, both untimed."""
+def timings(step, steps=STEPS):
+    """The first step's time, and the median of all.
+
+    Between steps come a product of two 1 MB matrices and a sweep over 64 MB, both untimed.
+    """
     matrix, memory = np.ones((512, 512), np.float32), np.zeros(1 << 23)
     times = []
     for _ in range(steps):
@@ -105,8 +108,8 @@ def median_seconds(step, steps=STEPS):
         start = time.perf_counter()
         step()
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return times[0], statistics.median(times)
 
 
 if __name__ == "__main__":
-    print(f"seconds={median_seconds(globals()[sys.argv[1]](*sys.argv[2:]))}")
+    print("first={}\nseconds={}".format(*timings(globals()[sys.argv[1]](*sys.argv[2:]))))
