@@ -6,6 +6,7 @@ project's own copy must run, since that copy may be edited. Only their source te
 """
 
 import ast
+import dis
 import inspect
 import linecache
 import os
@@ -17,7 +18,7 @@ from enum import Enum, auto
 from functools import cache
 from itertools import starmap, takewhile
 from pathlib import Path
-from types import FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType
 
 _MACHINERY = re.compile(r"(_frozen_)?importlib|pkgutil$|runpy$|annoeval\.compat\.")
 _GUARD = re.compile("except|suppress")  # Parsing takes a millisecond for each hundred lines.
@@ -53,6 +54,35 @@ def plan_for_absence() -> Plan:
             if not any(isinstance(step, ast.Raise) for step in handler):
                 return _plan_of_ifs(callers[depth : depth + 2])
     return Plan.NONE
+
+
+def may_fall_back_unseen() -> bool:
+    """Whether a caller that has no source, as under `python -c`, may turn to a copy that exists."""
+    callers = (frame for frame in _stack() if not _MACHINERY.match(_module(frame)))
+    return any(_mentions_fallback(frame) for frame in callers if not _source(_place(frame)[0]))
+
+
+def _mentions_fallback(frame: FrameType) -> bool:
+    """Bytecode shows what a script names, but not which of that a handler would run."""
+    steps = list(_instructions(frame.f_code))
+    words = {step.argval for step in steps if isinstance(step.argval, str)}
+    if "find_spec" not in words and all(step.opname != "POP_EXCEPT" for step in steps):
+        return False
+    modules = [ast.alias(step.argval) for step in steps if step.opname == "IMPORT_NAME"]
+    reached = list(_reached([ast.Import(modules)], frame.f_globals, _MOST_HELPERS))
+    adds_to_path = {"sys", "path"} <= words or "addsitedir" in words
+    if not adds_to_path and not any(starmap(_turns_to_copy, reached)):
+        return False
+    packages = (part for module in modules for part in module.name.split("."))
+    texts = filter(None, [*words, *packages, *starmap(_text, reached)])
+    return _leads_to_copy(texts, frame.f_code.co_filename)
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
 
 
 def _stack() -> Iterator[FrameType]:

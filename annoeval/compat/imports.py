@@ -17,7 +17,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 
 from annoeval.compat import journal, modules, published
-from annoeval.compat.fallbacks import Plan, plan_for_absence
+from annoeval.compat.fallbacks import Plan, may_fall_back_unseen, plan_for_absence
 from annoeval.compat.patches import is_module_patched
 from annoeval.errors import InputError
 from annoeval.store.memory import paused_gc
@@ -74,6 +74,12 @@ class _Absent:
         plan = plan_for_absence()
         if plan is Plan.OWN_COPY:
             return None
+        if "." not in name and may_fall_back_unseen():
+            raise InputError(
+                f"this script may turn to its own copy of {name} if the import fails, and without "
+                "its source annoeval cannot tell. Save the script as a file, or put the copy's "
+                "folder on PYTHONPATH"
+            )
         if plan is Plan.DO_WITHOUT:
             _optional.add(name)
         if not is_package:

@@ -1,6 +1,7 @@
 """Projects that plan for an absent toolkit, which annoeval installs or supplies all the same."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -63,6 +64,34 @@ def edited(copy, tmp_path):
 @pytest.mark.parametrize("way", FALLING_BACK)
 def test_a_fallback_reaches_the_edited_copy(script, edited, way):
     done = script(FALLING_BACK[way])
+    assert done.stdout == EDITED, done.stderr
+
+
+def piped(run, code):
+    code = code.replace("os.path.dirname(__file__)", "os.getcwd()")
+    return run(sys.executable, "-", input=f"import importlib.util, sys\n{code}\n{SCORE}")
+
+
+@pytest.mark.usefixtures("script", "edited")
+@pytest.mark.parametrize("way", FALLING_BACK)
+def test_a_fallback_without_source_never_scores_with_the_stock_toolkit(run, way):
+    done = piped(run, FALLING_BACK[way])
+    if way == "bare handler":  # It catches the refusal too.
+        assert done.stdout == EDITED, done.stderr
+    else:
+        assert (done.returncode, done.stdout) == (1, "")
+        assert "Save the script as a file" in done.stderr
+
+
+@pytest.mark.parametrize("way", GIVING_UP)
+def test_a_script_without_source_gets_ours_if_there_is_no_copy(run, way):
+    done = piped(run, GIVING_UP[way])
+    assert done.stdout == STOCK, done.stderr
+
+
+@pytest.mark.usefixtures("edited")
+def test_a_script_without_source_may_add_its_copy_first(run):
+    done = piped(run, f"{ADD}\ntry: {IMPORT}\nexcept ImportError: pass")
     assert done.stdout == EDITED, done.stderr
 
 
