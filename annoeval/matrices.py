@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from annoeval.kernel.threads import in_chunks
+from annoeval.kernel.threads import side_by_side
 
 _SCAN_CELLS = 1 << 18
 _FREELY_MAPPED = 1 << 27  # bytes
@@ -65,15 +65,13 @@ def _scan(matrix: np.ndarray, work: Callable[[int, np.ndarray], _T]) -> list[_T]
     lines = matrix.T if storage_axis(matrix) else matrix
     step = max(_SCAN_CELLS // lines.shape[1], 1)
 
-    def scan(first: int, last: int) -> None:
-        for at in range(first, last):
-            results[at] = work(at * step * lines.shape[1], lines[at * step : (at + 1) * step])
-            if at % 16 == 15:
-                release(matrix)
+    def scan(at: int) -> _T:
+        found = work(at * step * lines.shape[1], lines[at * step : (at + 1) * step])
+        if at % 16 == 15:
+            release(matrix)
+        return found
 
-    results: dict[int, _T] = {}
-    in_chunks(scan, math.ceil(len(lines) / step), 4)
-    return [results[at] for at in range(len(results))]
+    return side_by_side(scan, range(math.ceil(len(lines) / step)), least=4)
 
 
 def extremes(matrix: np.ndarray) -> tuple[float, float]:

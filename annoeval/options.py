@@ -205,6 +205,11 @@ def refuse_unknown(keywords: Iterable[str], known: Collection[str]) -> None:
         raise TypeError(f"unexpected keyword argument {some(unknown)}")
 
 
+def that_are_set(options: Mapping[str, object]) -> dict[str, Any]:
+    """None and False stand for an option that was left out, but 0 does not."""
+    return {name: each for name, each in options.items() if each is not None and each is not False}
+
+
 def option_files(options: Mapping[str, Any]) -> dict[str, FilePath]:
     """Those of the options that name an input file or folder."""
     return {

@@ -17,7 +17,7 @@ from annoeval.captions.several import for_several, predictions_to_keep
 from annoeval.errors import InputError, option, option_name, some
 from annoeval.io.choices import Choices
 from annoeval.kernel.threads import side_by_side
-from annoeval.options import CAPTION_OPTIONS, CaptionOptions, Several, refuse_unknown
+from annoeval.options import CAPTION_OPTIONS, CaptionOptions, Several, refuse_unknown, that_are_set
 from annoeval.result import DATA_FIELDS
 from annoeval.sources import FilePath
 from annoeval.statistics import Rows
@@ -59,9 +59,7 @@ class Settings:
     def choose(
         cls, metrics: Metrics | None = None, **options: Unpack[CaptionOptions]
     ) -> "Settings":
-        given: dict[str, Any] = {
-            key: value for key, value in options.items() if value is not None and value is not False
-        }
+        given = that_are_set(options)
         choices = Choices.taken_from(given)
         refuse_unknown(given, CAPTION_OPTIONS)
         profile, markers = given.get("profile", "coco"), given.get("markers")

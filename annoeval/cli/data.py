@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from annoeval.cli.inputs import print_json
-from annoeval.cli.options import add_json, add_reading, add_seed, add_sources, keywords
+from annoeval.cli.options import add_actions, add_json, add_reading, add_seed, add_sources, keywords
 from annoeval.cli.output import print_notes
 from annoeval.errors import InputError
 
@@ -32,11 +32,10 @@ _SPLIT_HELP = "SPLIT or SPLIT:CONTENT, such as karpathy-test:tags; repeat it, or
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    add_action = add_actions(parser)
 
     def action(name: str, run: Callable[..., int], summary: str) -> argparse.ArgumentParser:
-        command = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        command.set_defaults(act=run)
+        command = add_action(name, run, summary)
         if name in ("prepare", "verify", "export"):
             command.add_argument("name", metavar="NAME", help=_NAME_HELP)
         if name != "split":

@@ -7,7 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from annoeval.captions.meteor.normalise import TRIMMED
 from annoeval.captions.meteor.score import CHUNKS, LENGTH, MATCHED, STATISTICS
+from annoeval.captions.meteor.sentences import SEPARATOR
 from annoeval.captions.metrics import meteor
 from annoeval.compat import inputs
 from annoeval.compat.inputs import ByImage
@@ -15,9 +17,6 @@ from annoeval.compat.java import launcher
 from annoeval.compat.patches import is_overridden
 from annoeval.compat.published import METEOR_JAR
 from annoeval.errors import InputError
-
-SEPARATOR = "|||"
-_TRIMMED = "".join(map(chr, range(0x21)))  # by Java's `trim`
 
 
 class Meteor:
@@ -75,7 +74,7 @@ def answer(line: str) -> str:
     verb, *fields = line.removesuffix("\r").split(SEPARATOR)
     while fields and not fields[-1]:  # Java's `split` drops these.
         fields.pop()
-    fields = [field.strip(_TRIMMED) for field in fields]
+    fields = [field.strip(TRIMMED) for field in fields]
     if verb.startswith("SCORE"):
         if len(fields) < 2:
             return "Error: specify hypothesis and at least one reference"

@@ -14,10 +14,11 @@ from annoeval.datasets.own_rows import Rows
 from annoeval.datasets.seeded import Shares, assign, stratify
 from annoeval.errors import InputError, some
 from annoeval.io.choices import Choices
+from annoeval.io.names import CAPTION_NUMBER
 from annoeval.io.write import check_output, output_file
 from annoeval.records import ImageId, id_key
 
-_CAPTION_NUMBER = re.compile(r"(#\w+)?#\d+$")
+_CAPTION_NUMBER = re.compile(CAPTION_NUMBER)
 _MOST_PATHS_PER_NAME = 4  # on average. Past this, it is the folders that tell images apart.
 
 KeyOf = Callable[[object], str]

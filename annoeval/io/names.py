@@ -17,6 +17,7 @@ WEAK_IDS = _names(
 )
 IDS = IMAGE_IDS + FILE_NAMES + WEAK_IDS
 SPARE_IDS = _names("image_url url coco_url flickr_url")  # Ids only where there is no other.
+CAPTION_NUMBER = r"(#\w+)?#\d+$"  # What Flickr adds to an image's name, as in `name.jpg#0`.
 # A frame's unnamed index, once it has been saved.
 INDEXES = ("column 1", "Unnamed: 0", "__index_level_0__")
 

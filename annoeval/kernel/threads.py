@@ -64,15 +64,20 @@ def in_chunks(work: Callable[[int, int], object], rows: int, least: int) -> None
         raise errors[0]
 
 
-def side_by_side(function: Callable[[_Item], _T], items: Sequence[_Item]) -> list[_T]:
-    """As `map`, so that one item's Python can run while another is in a kernel."""
+def side_by_side(
+    function: Callable[[_Item], _T], items: Sequence[_Item], least: int = 1
+) -> list[_T]:
+    """As `map`, so that one item's Python can run while another is in a kernel.
+
+    `least` is as for `in_chunks`.
+    """
     results: dict[int, _T] = {}
 
     def work(start: int, stop: int) -> None:
         for at in range(start, stop):
             results[at] = function(items[at])
 
-    in_chunks(work, len(items), 1)
+    in_chunks(work, len(items), least)
     return [results[at] for at in range(len(items))]
 
 

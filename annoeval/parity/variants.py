@@ -180,10 +180,7 @@ def _as_corpus(candidates: Batch, expected: Captions, images: np.ndarray) -> Bat
 
 def _part(tokens: Tokens, sentences: np.ndarray) -> Tokens:
     """With only their own words, or each batch would index the whole vocabulary."""
-    part = tokens.take(sentences)
-    used, ids = np.unique(part.ids, return_inverse=True)
-    words = [tokens.words[word] for word in used.tolist()]
-    return Tokens(words, ids.astype(np.int32), part.offsets)
+    return tokens.take(sentences).without_unused_words()
 
 
 def tag_variants(

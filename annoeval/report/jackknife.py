@@ -113,9 +113,7 @@ def _cases(evaluation: Evaluation, metric: TagMetric) -> np.ndarray:
     if metric.kind in COUNTING:
         correct, predicted, true = evaluation.totals(metric)[:3, :-1]
         return {"N+": correct, "P": predicted, "R": true}.get(metric.kind, (predicted + true) / 2)
-    truth = evaluation.truth
-    relevant = truth.columns[truth.values >= (metric.rel or 0)]
-    support = np.bincount(relevant, minlength=truth.shape[1])
+    support = evaluation.relevant(metric).counts(1)
     if metric.kind == "AUC":  # It needs false images as much as true ones.
         support = np.minimum(support, evaluation.sizes(1, ranked=True) - support)
     support = support[evaluation.in_vocabulary]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from annoeval.errors import InputError, option_name
-from annoeval.options import CAPTION_OPTIONS, TAG_OPTIONS
+from annoeval.options import CAPTION_OPTIONS, TAG_OPTIONS, that_are_set
 from annoeval.report.resampling import check_choice
 
 Task = Literal["captions", "tags"]
@@ -29,7 +29,7 @@ def choose_task(
             f"give {option_name('references')} for captions or {option_name('truth')} for tags, "
             "not both"
         )
-    given = {key: each for key, each in options.items() if each is not None and each is not False}
+    given = that_are_set(options)
     for other, (other_keyword, theirs) in _TASKS.items():
         if misplaced := [key for key in given if key in theirs and key not in known]:
             raise InputError(f"{misplaced[0]} is a setting for {other}, with {other_keyword}")

@@ -11,7 +11,14 @@ from annoeval.errors import InputError, option_name
 from annoeval.io.choices import Choices
 from annoeval.io.ids import Match, match_ids
 from annoeval.io.tags import check_extra_columns, read_names, read_tag_pair
-from annoeval.options import READING_OPTIONS, SCORED, TAG_OPTIONS, TagOptions, refuse_unknown
+from annoeval.options import (
+    READING_OPTIONS,
+    SCORED,
+    TAG_OPTIONS,
+    TagOptions,
+    refuse_unknown,
+    that_are_set,
+)
 from annoeval.records import Ids, TagMatrix, Tags, id_keys
 from annoeval.sources import TagSource
 from annoeval.tags.cells import ignored_values
@@ -55,14 +62,11 @@ def evaluate_task(task: Task, match: Match | None = None) -> Evaluation:
 def read_options(options: Mapping[str, Any]) -> TagOptions:
     """The options that are given, checked, and with their files read. It may be applied again."""
     refuse_unknown(options, TAG_OPTIONS | READING_OPTIONS)
-    given = {}
-    for name, value in options.items():
-        if value is None or value is False:
-            continue
+    given = that_are_set(options)
+    for name, value in given.items():
         if name in TAG_OPTIONS and (choices := TAG_OPTIONS[name].choices) and value not in choices:
             listed = " or ".join(map(str, choices))
             raise InputError(f"{option_name(name)} is {listed}, not {value!r}")
-        given[name] = value
     find_protocol(given.get("protocol"))
     for name, what in (("images", "image"), ("tags", "tag")):
         if name in given:

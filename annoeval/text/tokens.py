@@ -75,6 +75,17 @@ class Tokens:
         positions, offsets = take_rows(self.offsets, sentences)
         return Tokens(self.words, self.ids[positions], offsets)
 
+    def without_unused_words(self) -> "Tokens":
+        used = np.zeros(len(self.words), bool)
+        used[self.ids] = True
+        if used.all():
+            return self
+        kept = np.flatnonzero(used)
+        renumbered = np.empty(len(used), np.int32)
+        renumbered[kept] = np.arange(len(kept))
+        words = [self.words[word] for word in kept.tolist()]
+        return Tokens(words, renumbered[self.ids], self.offsets)
+
     def rewrite(self, rule: Callable[[str], Sequence[str]]) -> "Tokens":
         """Replace each word by any number of words, calling `rule` once per distinct word."""
         return self.expand(Tokens.from_lists(map(rule, self.words)))

@@ -12,6 +12,7 @@ from annoeval.captions.meteor.lexicon import (
     SENSES,
     SPELLING,
     STEM,
+    TRAITS,
     Tables,
 )
 from annoeval.captions.meteor.matches import index_candidate, link_phrases, list_matches
@@ -59,7 +60,7 @@ def run(tables: Pinned, candidates: WordArrays, references: Pinned, job: Job, lo
 @cache
 def compile_ahead() -> None:
     wide, narrow = np.empty(0, np.int64), np.empty(0, np.int32)
-    nothing = WordArrays(narrow, wide, wide, narrow.reshape(0, 6))
+    nothing = WordArrays(narrow, wide, wide, narrow.reshape(0, TRAITS))
     job = Job.of(wide.reshape(0, 2), wide)
     align_best.compile_ahead(Tables(), nothing, nothing, job, 0, 0, *allocate(0, 0))
 

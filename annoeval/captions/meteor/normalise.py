@@ -8,7 +8,7 @@ from annoeval.text.ptb.case import lower
 _LETTER = "A-Za-zÀ-ÖØ-öø-žЀ-ԧᴀ-ᵿꙀ-ꙮ꙾-ꚗ"
 _ALNUM = _LETTER + "0-9"
 _SPACE = " \t\n\x0b\f\r"
-_TRIMMED = "".join(map(chr, range(0x21)))
+TRIMMED = "".join(map(chr, range(0x21)))  # by Java's `trim`
 
 # Each pass is a character without which it cannot match, a pattern and its replacement. A match
 # uses up its neighbours, so `a,b,c` loses only its first comma.
@@ -35,7 +35,7 @@ _PASSES = [
 
 def normalise(text: str, prefixes: Mapping[str, bool]) -> list[str]:
     """`prefixes` holds the words that keep their dot, and whether only before a number."""
-    text = f" {text.strip(_TRIMMED)} "
+    text = f" {text.strip(TRIMMED)} "
     for needed, pattern, replacement in _PASSES:
         if needed in text:
             text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
@@ -46,7 +46,7 @@ def normalise(text: str, prefixes: Mapping[str, bool]) -> list[str]:
     )
     if "DOTMULTI" in text:
         text = re.sub("(?:DOT)+(MULTI)?", lambda m: "." * m[0].count("DOT") if m[1] else m[0], text)
-    text = re.sub("[ \xa0\u2000-\u200a\u202f\u205f\u3000]+", " ", text).strip(_TRIMMED)
+    text = re.sub("[ \xa0\u2000-\u200a\u202f\u205f\u3000]+", " ", text).strip(TRIMMED)
     return lower(text).split(" ") if text else []
 
 

@@ -34,7 +34,7 @@ class Normalised:
     """Normalised sentences. They share the tokens' arrays where they can."""
 
     def __init__(self, tokens: Tokens, clean: Callable[[str], str]) -> None:
-        tokens = _in_context(_without_unused_words(tokens))
+        tokens = _in_context(tokens.without_unused_words())
         prefixes = english().prefixes
         parts = [
             [text] if _is_plain(text) else normalise(clean(text), prefixes) for text in tokens.words
@@ -94,19 +94,6 @@ def _find(
     """The positions of the wanted words, and the sentence of each."""
     at = np.flatnonzero(wanted[ids] if wanted.any() else ())
     return at, np.searchsorted(offsets, at, "right") - 1
-
-
-def _without_unused_words(tokens: Tokens) -> Tokens:
-    used = np.zeros(len(tokens.words), bool)
-    used[tokens.ids] = True
-    if used.all():
-        return tokens
-    kept = np.flatnonzero(used)
-    renumbered = np.empty(len(used), np.int32)
-    renumbered[kept] = np.arange(len(kept))
-    return Tokens(
-        [tokens.words[word] for word in kept.tolist()], renumbered[tokens.ids], tokens.offsets
-    )
 
 
 def _in_context(tokens: Tokens) -> Tokens:

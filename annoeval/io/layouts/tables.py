@@ -110,7 +110,7 @@ def _read_id_and_caption(document: Rows) -> Table:
     table = document.content
     if most(" " in (cell or "").strip() and not is_sure_id(cell) for cell in table["1"][:50]):
         return table  # Two captions, so the user must say which is which.
-    ids = [re.sub(r"(#\w+)?#\d+$", "", cell or "") for cell in table["1"]]
+    ids = [re.sub(names.CAPTION_NUMBER, "", cell or "") for cell in table["1"]]
     texts = [cell or "" for cell in table["2"]]
     return Table.bare(table.source, texts, ids, numbers=table.numbers, typed=True)
 
