@@ -145,7 +145,7 @@ def count_frequencies(
     def count_part(part: int) -> tuple[np.ndarray, np.ndarray]:
         starts = np.flatnonzero(part_of == part)
         space = _Space.of(len(starts), order, len(tokens.words))
-        found = _count(text, starts, least, uncounted, space)
+        found = _count(text, starts, order, least, uncounted, space)
         return space.keys[1:found].copy(), space.counts[1:found].copy()
 
     all_keys, all_counts, before = [np.zeros(1, np.int64)], [np.zeros(1)], 0
@@ -161,8 +161,9 @@ def count_frequencies(
 class _Space(NamedTuple):
     """For counting one part. A window is a place in the text, with the words that start there."""
 
-    windows: np.ndarray  # Each one's image and words. A code above all words pads a short one.
-    lists: np.ndarray  # Two lines of windows: by node for one length of n-gram, and for the next.
+    # Two lines of them: by node for one length of n-gram, and for the next. Each has its image and
+    # its words. A code above all words pads a short one.
+    windows: np.ndarray
     tallies: np.ndarray  # By word, and then for that code.
     seen: np.ndarray  # The words that have a tally.
     keys: np.ndarray  # By node, as all that follow.
@@ -172,9 +173,9 @@ class _Space(NamedTuple):
     @classmethod
     def of(cls, windows: int, order: int, words: int) -> "_Space":
         nodes = order * windows + 1
+        window = np.dtype((np.record, [("image", "u4"), ("words", "u4", (order,))]))
         return cls(
-            np.empty((windows, 1 + order), np.uint32),
-            np.empty((2, windows), np.uint32),
+            np.empty((2, windows), window),
             np.zeros((words + 1, 4), np.uint32),
             np.empty(words + 2, np.uint32),
             np.empty(nodes, np.int64),
@@ -187,24 +188,26 @@ class _Space(NamedTuple):
 _WINDOWS, _IMAGES, _LAST, _NEXT = range(4)
 
 
-@kernel.with_cost(lambda space, **_: 4 * space.windows.size)
-def _count(text: Grouped, starts: np.ndarray, least: int, uncounted: int, space: _Space) -> int:
+@kernel.with_cost(lambda space, **_: 5 * len(space.keys))
+def _count(
+    text: Grouped, starts: np.ndarray, order: int, least: int, uncounted: int, space: _Space
+) -> int:
     """Build the trie of the n-grams at `starts`, and return its number of nodes.
 
     As in a radix sort, each node's windows are divided by their next word. They stay in the text's
-    order, so those of one image are together.
+    order, so those of one image are together. They are moved whole, so that all reads are in order.
     """
-    windows, lists, tallies, seen, keys, counts, spans = space
-    order, end = windows.shape[1] - 1, len(tallies) - 1
-    _fill_windows(text, starts, end, windows, lists[0])
+    windows, tallies, seen, keys, counts, spans = space
+    end = len(tallies) - 1
+    _fill_windows(text, starts, end, windows[0])
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, 0, len(starts)
     node, nodes = 0, 1
     while node < nodes and spans[node, 0] < order:
         length, start = int(spans[node, 0]), int(spans[node, 1])
-        own, divided = lists[length % 2, start : spans[node, 2]], lists[1 - length % 2]
+        own, divided = windows[length % 2, start : spans[node, 2]], windows[1 - length % 2]
         words = 0
         for window in own:
-            word, image = windows[window, 1 + length], windows[window, 0] + 1
+            word, image = window.words[length], window.image + 1
             seen[words] = word
             words += 1 if tallies[word, _WINDOWS] == 0 else 0
             tallies[word, _WINDOWS] += 1
@@ -222,23 +225,21 @@ def _count(text: Grouped, starts: np.ndarray, least: int, uncounted: int, space:
             tallies[word, _NEXT], start = start, stop
         if length + 1 < order:
             for window in own:
-                word = windows[window, 1 + length]
+                word = window.words[length]
                 divided[tallies[word, _NEXT]] = window
                 tallies[word, _NEXT] += 1
         node += 1
     return nodes
 
 
-def _fill_windows(
-    text: Grouped, starts: np.ndarray, end: int, windows: np.ndarray, listed: np.ndarray
-) -> None:
+def _fill_windows(text: Grouped, starts: np.ndarray, end: int, windows: np.ndarray) -> None:
     row = image = 0
     for window in range(len(starts)):
         while text.offsets[row + 1] <= starts[window]:
             row += 1
         while text.groups[image + 1] <= row:
             image += 1
-        listed[window], windows[window, 0] = window, image
-        for n in range(windows.shape[1] - 1):
+        windows[window].image = image
+        for n in range(len(windows[window].words)):
             at = starts[window] + n
-            windows[window, 1 + n] = text.ids[at] if at < text.offsets[row + 1] else end
+            windows[window].words[n] = text.ids[at] if at < text.offsets[row + 1] else end
