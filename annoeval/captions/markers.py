@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
+from annoeval.text.tokens import holds
+
 Markers = Literal["strip", "keep"]
 
 _ENDS = (
@@ -78,7 +80,7 @@ def marked_captions(texts: Sequence[str]) -> dict[int, str]:
     for start in range(0, len(texts), 10_000):
         block = texts[start : start + 10_000]
         whole = " ".join(block)
-        signs = [sign for sign in _SIGNS if _holds(whole, sign)]
+        signs = [sign for sign in _SIGNS if holds(whole, sign)]
         if block[0].lstrip().startswith(_BARE_STARTS):
             signs += _BARE_STARTS
         for sign in signs:
@@ -86,14 +88,6 @@ def marked_captions(texts: Sequence[str]) -> dict[int, str]:
                 if at not in found and (marker := _marker_in(texts[at])):
                     found[at] = marker
     return found
-
-
-def _holds(text: str, sign: str) -> bool:
-    """As `in`. A sign ends in a rare character, and finding one is ten times as quick."""
-    at = text.find(sign[-1])
-    while at >= 0 and not text.endswith(sign, 0, at + 1):
-        at = text.find(sign[-1], at + 1)
-    return at >= 0
 
 
 def _marker_in(text: str) -> str | None:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from annoeval.text.split import split_words
-from annoeval.text.tokens import Tokens
+from annoeval.text.tokens import Tokens, holds
 
 # In this order, so `&amp;lt;` is `<` but `&amp;quot;` is not a quotation mark.
 _ENTITIES = {"&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}
@@ -19,7 +19,7 @@ _MARKS_BEFORE_DIGIT = re.compile(r"[.,](?<![.,].)[.,]*(?=[0-9])")
 
 def tokenize(texts: Sequence[str]) -> Tokens:
     whole = "".join(texts)
-    if "<skipped>" in whole or "-\n" in whole:  # A hyphen at the end of a line joins two words.
+    if holds(whole, "<skipped>") or holds(whole, "-\n"):  # A hyphen at a line's end joins words.
         texts = [text.rstrip().replace("<skipped>", "").replace("-\n", "") for text in texts]
     # No other rule looks past white space, so each distinct word is cut only once.
     tokens = split_words(texts)

@@ -118,6 +118,14 @@ def has_space(words: list[str]) -> bool:
     return len("".join(["x", *words, "x"]).split(maxsplit=1)) > 1
 
 
+def holds(text: str, sign: str) -> bool:
+    """As `in`, for a sign that ends in a rare character. Finding one is ten times as quick."""
+    at = text.find(sign[-1])
+    while at >= 0 and not text.endswith(sign, 0, at + 1):
+        at = text.find(sign[-1], at + 1)
+    return at >= 0
+
+
 @kernel.with_cost(lambda ids, **_: 2 * len(ids))
 def _expand(
     ids: np.ndarray,
