@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cache
-from itertools import starmap, takewhile
+from itertools import pairwise, starmap, takewhile
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
 
@@ -65,17 +65,29 @@ def may_fall_back_unseen() -> bool:
 def _mentions_fallback(frame: FrameType) -> bool:
     """Bytecode shows what a script names, but not which of that a handler would run."""
     steps = list(_instructions(frame.f_code))
-    words = {step.argval for step in steps if isinstance(step.argval, str)}
+    words = [step.argval for step in steps if isinstance(step.argval, str)]
     if "find_spec" not in words and all(step.opname != "POP_EXCEPT" for step in steps):
         return False
-    modules = [ast.alias(step.argval) for step in steps if step.opname == "IMPORT_NAME"]
-    reached = list(_reached([ast.Import(modules)], frame.f_globals, _MOST_HELPERS))
-    adds_to_path = {"sys", "path"} <= words or "addsitedir" in words
+    modules = list(_imported(steps))
+    imports = ast.Import(list(map(ast.alias, modules)))
+    reached = list(_reached([imports], frame.f_globals, _MOST_HELPERS))
+    names_path = any(word == "path" and owner != "os" for owner, word in pairwise(words))
+    adds_to_path = (names_path and "sys" in words) or "addsitedir" in words
     if not adds_to_path and not any(starmap(_turns_to_copy, reached)):
         return False
-    packages = (part for module in modules for part in module.name.split("."))
+    packages = (part for module in modules for part in module.split("."))
     texts = filter(None, [*words, *packages, *starmap(_text, reached)])
     return _leads_to_copy(texts, frame.f_code.co_filename)
+
+
+def _imported(steps: Iterable[dis.Instruction]) -> Iterator[str]:
+    """As in `_own_modules`, `from a import b` may import both `a` and `a.b`."""
+    package = ""
+    for step in steps:
+        if step.opname == "IMPORT_NAME":
+            yield (package := step.argval)
+        elif step.opname == "IMPORT_FROM":
+            yield f"{package}.{step.argval}"
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

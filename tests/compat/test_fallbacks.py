@@ -25,6 +25,7 @@ FALLING_BACK = {
     "bare handler": f"try: import pycocoevalcap\nexcept: sys.path += ['tools']\n{IMPORT}",
     "helper": f"def add(): {ADD}\ntry: {IMPORT}\nexcept (OSError, ImportError): add()\n{IMPORT}",
     "helper module": f"try: {IMPORT}\nexcept ModuleNotFoundError: import init_paths\n{IMPORT}",
+    "helper in a package": f"try: {IMPORT}\nexcept ImportError: from lib import paths\n{IMPORT}",
     "outer handler": f"try: import metrics\nexcept ImportError: {ADD}\nfrom metrics import Rouge",
     "flag": f"try: {IMPORT}\nexcept ImportError: Rouge = None\nif Rouge is None: {ADD}\n{IMPORT}",
     "function": f"""
@@ -50,6 +51,7 @@ GIVING_UP = {
 @pytest.fixture
 def script(run, write):
     write("init_paths.py", f"import sys; {ADD}")
+    write("lib/paths.py", f"import sys; {ADD}")
     write("metrics.py", IMPORT)
     return lambda code: run(write("script.py", f"import importlib.util, sys\n{code}\n{SCORE}"))
 
@@ -93,6 +95,12 @@ def test_a_script_without_source_gets_ours_if_there_is_no_copy(run, way):
 def test_a_script_without_source_may_add_its_copy_first(run):
     done = piped(run, f"{ADD}\ntry: {IMPORT}\nexcept ImportError: pass")
     assert done.stdout == EDITED, done.stderr
+
+
+@pytest.mark.usefixtures("edited")
+def test_a_script_without_source_may_use_the_copys_folder_for_other_things(run):
+    done = piped(run, f"import os\nwith open(os.path.join('tools', 'log'), 'w'): pass\n{IMPORT}")
+    assert done.stdout == STOCK, done.stderr
 
 
 def test_a_fallback_that_finds_no_copy_gets_ours(script):
