@@ -14,7 +14,7 @@ from annoeval.reading import reports_inputs
 from annoeval.report.estimates import Estimate, Parts, Slice, over_runs
 from annoeval.report.findings import Findings, SliceIdf
 from annoeval.report.outside import Outside, OutsideSources
-from annoeval.report.page import folders_of, write_page
+from annoeval.report.page import paths_in, write_page
 from annoeval.report.resampling import Method, Test, check_choice
 from annoeval.report.slices import slice_images
 from annoeval.report.systems import FEWEST_FOR_BOOTSTRAP, Scores, name_systems
@@ -262,7 +262,7 @@ def compare(
         results=dict(zip(named, kinds[-1].results, strict=True)),
         scored=scored,
         members=members,
-        folders=folders_of(sources),
+        paths=paths_in(sources),
     )
 
 

@@ -49,8 +49,8 @@ class Findings:
     # What the page shows beyond the scores.
     scored: Systems = field(repr=False)
     members: dict[str, np.ndarray] = field(repr=False)
-    # Those of the inputs, which the page keeps out of its notes.
-    folders: list[str] = field(repr=False)
+    # Those of the inputs, whose folders the page keeps out of its notes.
+    paths: list[str] = field(repr=False)
     readings: tuple[Reading, ...] = ()
 
     def __getitem__(self, system: str) -> dict[str, Estimate]:

@@ -7,7 +7,6 @@ import base64
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -61,7 +60,7 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
         **comparison.to_dict(),
         "readings": None,  # They hold paths.
         **scored.page_data(listed),
-        "notes": [_without_folders(note, comparison.folders) for note in comparison.notes] + notes,
+        "notes": [_without_folders(note, comparison.paths) for note in comparison.notes] + notes,
         # JavaScript would reorder an object's keys that look like numbers.
         "systems": list(comparison.results),
         "labels": list(comparison.slices),
@@ -87,20 +86,26 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
     return notes
 
 
-def folders_of(sources: Iterable[Any]) -> list[str]:
-    """Those of the paths among `sources`, both as typed and as their files were found."""
+def paths_in(sources: Iterable[Any]) -> list[str]:
+    """Longest first, both as typed and as their files were found."""
     shards = (source if is_paths(source) else [source] for source in sources)
     paths = [os.fspath(path) for each in shards for path in each if is_path(path)]
     for path in list(paths):
         with suppress(InputError):  # An option may name a folder that was never read.
             paths += map(str, files_in(path)[0])
-    folders = {path.rstrip(os.sep).removesuffix(Path(path).name) for path in paths}
-    return sorted(folders - {""}, key=len, reverse=True)
+    paths += [path.rpartition("#")[0] for path in paths]
+    return sorted({path for path in paths if Path(path).name}, key=len, reverse=True)
 
 
-def _without_folders(note: str, folders: list[str]) -> str:
-    """A page gets shared, and a path may give away a user's or a project's name."""
-    return re.sub(f"(?<![\\w./-])({'|'.join(map(re.escape, folders))})", "", note)
+def _without_folders(note: str, paths: list[str]) -> str:
+    """A page gets shared, and a path may give away a user's or a project's name.
+
+    Any metric or layout may name an input in a note, so this does not rely on a note's fields.
+    """
+    for path in paths:
+        if path in note:
+            note = note.replace(path, Path(path).name)
+    return note
 
 
 def _most_telling(values: np.ndarray) -> np.ndarray:

@@ -149,6 +149,15 @@ def test_no_folder_shows_however_a_path_was_typed(typed, tmp_path, monkeypatch):
     assert ("part.json has no 'key'" in text, "secret" in text) == (True, False)
 
 
+def test_a_tag_that_starts_as_a_folder_does_stays_whole(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cat").mkdir()
+    (tmp_path / "cat/truth.json").write_text('{"1": ["sky"], "2": ["sea"]}')
+    found = compare({"a": {1: ["sky", "cat/kitten"], 2: ["sea"]}}, truth="cat/truth.json")
+    found.write_html("report.html")
+    assert "not in truth.json: 'cat/kitten'" in (tmp_path / "report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("metrics", "lead"),
     [("CIDEr,BLEU", "CIDEr"), ("length,BLEU", "BLEU-4"), ("length,CIDEr-plain", "length")],
