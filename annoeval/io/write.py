@@ -4,10 +4,11 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 from annoeval.errors import InputError, require
 from annoeval.io.cells import listed
@@ -15,7 +16,13 @@ from annoeval.io.files import files_in, is_path
 from annoeval.reading import check_named_fields
 from annoeval.store.files import whole_file
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_Columns = Mapping[str, Sequence[Any]]
+
 EXTENSIONS = (".csv", ".tsv", ".jsonl", ".json", ".parquet")
+_DELIMITERS = {".csv": ",", ".tsv": "\t"}
 # Not a plain number, which is safe. Apostrophes before a formula count, so that ours can be undone.
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*\s*[=+@-]")
 
@@ -50,30 +57,54 @@ def output_file(path: str | Path) -> AbstractContextManager[Path]:
     return whole_file(path)
 
 
-def write_table(columns: Mapping[str, Sequence[Any]], path: Any) -> None:
+def write_table(columns: _Columns, path: Any) -> None:
     """The file appears whole or not at all. NaN is written as an empty cell, or null."""
     check_output(path)
     extension = Path(path).suffix.lower()
-    cells = {name: [_plain(cell) for cell in listed(column)] for name, column in columns.items()}
-    rows = zip(*cells.values(), strict=True)
     with output_file(path) as staged:
         if extension == ".parquet":
-            _write_parquet(cells, staged)
-            return
-        with staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            if extension in (".csv", ".tsv"):
-                import csv
+            require("pyarrow")
+            import pyarrow.parquet as pq
 
-                writer = csv.writer(file, delimiter="," if extension == ".csv" else "\t")
-                writer.writerow(map(for_spreadsheet, cells))
-                writer.writerows(map(for_spreadsheet, row) for row in rows)
-                return
-            encode = json.JSONEncoder(ensure_ascii=False).encode
-            lines = (encode(dict(zip(cells, row, strict=True))) for row in rows)
-            if extension == ".json":
-                file.write("[\n" + ",\n".join(lines) + "\n]\n")
-            else:
-                file.writelines(line + "\n" for line in lines)
+            pq.write_table(as_arrow(columns), staged)
+        else:
+            write_text(as_text(columns, extension), extension, staged)
+
+
+def write_text(pieces: Iterable[str], extension: str, path: Path) -> None:
+    """Write what `as_text` gave for a table, or for each of its parts in turn."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        is_list = extension == ".json"
+        file.write("[" if is_list else "")
+        file.writelines(pieces)
+        file.write("\n]\n" if is_list else "")
+
+
+def as_text(columns: _Columns, extension: str, first: bool = True) -> Iterator[str]:
+    """A line for each row. Unless they are the file's `first`, they follow other rows."""
+    cells = _plain_columns(columns)
+    rows = zip(*cells.values(), strict=True)
+    if extension in _DELIMITERS:
+        import csv
+
+        # `writerow` returns what `write` does, which here is the line itself.
+        writer = csv.writer(SimpleNamespace(write=str), delimiter=_DELIMITERS[extension])
+        if first:
+            yield writer.writerow(map(for_spreadsheet, cells))
+        yield from (writer.writerow(map(for_spreadsheet, row)) for row in rows)
+        return
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    for row in rows:
+        record = encode(dict(zip(cells, row, strict=True)))
+        if extension == ".jsonl":
+            yield f"{record}\n"
+        else:
+            yield f"\n{record}" if first else f",\n{record}"
+        first = False
+
+
+def _plain_columns(columns: _Columns) -> dict[str, list[Any]]:
+    return {name: [_plain(cell) for cell in listed(column)] for name, column in columns.items()}
 
 
 def _plain(cell: object) -> Any:
@@ -89,10 +120,8 @@ def for_spreadsheet(cell: object) -> Any:
     return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | tuple | dict) else cell
 
 
-def _write_parquet(cells: Mapping[str, list[Any]], path: Path) -> None:
-    require("pyarrow")
+def as_arrow(columns: _Columns) -> "pa.Table":
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     def array(column: list[Any]) -> Any:
         try:
@@ -101,4 +130,4 @@ def _write_parquet(cells: Mapping[str, list[Any]], path: Path) -> None:
             texts = (None if c is None else str(c).encode(errors="replace") for c in column)
             return pa.array(texts, pa.string())
 
-    pq.write_table(pa.table({name: array(column) for name, column in cells.items()}), path)
+    return pa.table({name: array(column) for name, column in _plain_columns(columns).items()})
