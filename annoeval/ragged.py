@@ -3,9 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import chain
-from typing import overload
+from typing import TypeVar, overload
 
 import numpy as np
+
+_Cell = TypeVar("_Cell")
 
 
 def offsets_from(lengths: np.ndarray) -> np.ndarray:
@@ -31,6 +33,11 @@ def take_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.nda
 def row_numbers(offsets: np.ndarray) -> np.ndarray:
     """The row of each flat position."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def pick(cells: Sequence[_Cell], rows: np.ndarray) -> list[_Cell]:
+    """As `cells[rows]` is for an array. The rows never become a list, which may be large."""
+    return list(map(cells.__getitem__, np.ascontiguousarray(rows).data))
 
 
 class PackedTexts(Sequence[str]):
@@ -97,5 +104,5 @@ class PackedTexts(Sequence[str]):
         texts = list(self) if 20 * len(places) > len(self) else self
         taken = PackedTexts()
         for start in range(0, len(places), 1000):
-            taken.extend(list(map(texts.__getitem__, places[start : start + 1000].tolist())))
+            taken.extend(pick(texts, places[start : start + 1000]))
         return taken

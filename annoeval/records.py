@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from annoeval.backports import Self
-from annoeval.ragged import PackedTexts, offsets_of, take_rows
+from annoeval.ragged import PackedTexts, offsets_of, pick, take_rows
 from annoeval.reading import Reading
 
 ImageId = int | str
@@ -131,7 +131,7 @@ def _pick(cells: Any, positions: np.ndarray) -> Any:
         return cells[positions]
     if isinstance(cells, PackedTexts):
         return cells.take(positions)
-    return list(map(cells.__getitem__, positions.tolist()))
+    return pick(cells, positions)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from annoeval.captions.sentences import References
 from annoeval.errors import InputError, option, some
 from annoeval.io.images import find_images
+from annoeval.ragged import pick
 from annoeval.records import Captions, Ids, ImageId
 from annoeval.text.tokens import Tokens
 
-_Item = TypeVar("_Item")
 _NO_TEXT = "this metric reads text, and the captions are token ids; decode them"
 
 
@@ -78,7 +78,7 @@ class Samples:
         rows = np.add.outer(images * self.count, np.arange(self.count)).ravel()
         return replace(
             self,
-            texts=_pick(self.texts, rows),
+            texts=pick(self.texts, rows),
             tokenize=lambda: self.tokenize().take(rows),
             tokenize_nth=lambda n: self.tokenize_nth(n).take(images),
         )
@@ -103,7 +103,7 @@ class Batch:
 
     @cached_property
     def ids(self) -> list[ImageId]:
-        return _pick(self.corpus.ids, self.positions)
+        return pick(self.corpus.ids, self.positions)
 
     @property
     def predictions(self) -> Sequence[str]:
@@ -119,17 +119,17 @@ class Batch:
 
     @cached_property
     def references(self) -> list[list[str]]:
-        return _pick(self.corpus.references, self.positions)
+        return pick(self.corpus.references, self.positions)
 
     @cached_property
     def images(self) -> list[Path]:
-        return _pick(self.corpus.images, self.positions)
+        return pick(self.corpus.images, self.positions)
 
     @cached_property
     def columns(self) -> dict[str, Sequence[Any]]:
         """Those that the metrics ask for, from the predictions or else from the references."""
         shared = self.corpus.record.columns.items()
-        return {name: _pick(cells, self.positions) for name, cells in shared} | {**self.own_columns}
+        return {name: pick(cells, self.positions) for name, cells in shared} | {**self.own_columns}
 
     @property
     def per_image(self) -> int:
@@ -163,12 +163,8 @@ class Batch:
         return replace(
             self,
             positions=self.positions[rows],
-            texts=None if self.texts is None else _pick(self.texts, rows),
+            texts=None if self.texts is None else pick(self.texts, rows),
             tokenize=lambda: self.tokens.take(rows),
-            own_columns={name: _pick(cells, rows) for name, cells in self.own_columns.items()},
+            own_columns={name: pick(cells, rows) for name, cells in self.own_columns.items()},
             samples=self.samples and self.samples.take(rows),
         )
-
-
-def _pick(items: Sequence[_Item], positions: np.ndarray) -> list[_Item]:
-    return list(map(items.__getitem__, positions.tolist()))

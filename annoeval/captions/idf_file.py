@@ -85,7 +85,8 @@ def load_idf(path: FilePath) -> Frequencies:
     data = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
     try:
         if data.lstrip()[:1] not in (b"{", b"["):
-            data = _from_pickle(data, COCO_VAL_IMAGES * Path(path).name.startswith("coco-val"))
+            is_coco_val = Path(path).name.startswith("coco-val")
+            data = _from_pickle(data, COCO_VAL_IMAGES if is_coco_val else 0)
         return _decode(data)
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(

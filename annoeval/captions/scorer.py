@@ -23,6 +23,7 @@ from annoeval.captions.statistics import CaptionStatistics, reference_digest, si
 from annoeval.io.captions import read_pair, read_predictions, read_references
 from annoeval.io.ids import match_ids
 from annoeval.options import CaptionOptions
+from annoeval.ragged import pick
 from annoeval.reading import announce, reports_inputs
 from annoeval.records import Captions
 from annoeval.result import Result
@@ -273,7 +274,7 @@ def in_order(
         expected,
         source=predicted.source,
         reading=predicted.reading,
-        texts=[texts[row] for row in rows.tolist()],
+        texts=pick(texts, rows),
         offsets=np.arange(len(positions) + 1) * count,
         columns={
             name: [cells[position] if position >= 0 else None for position in positions.tolist()]

@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from annoeval.captions.settings import Settings
+from annoeval.ragged import pick
 from annoeval.records import Captions, ImageId
 from annoeval.result import Result, join_signature
 from annoeval.statistics import Rows
@@ -24,7 +25,7 @@ class CaptionStatistics:
     notes: tuple[str, ...] = ()
 
     def take(self, images: np.ndarray) -> "CaptionStatistics":
-        ids = [self.image_ids[image] for image in images.tolist()]
+        ids = pick(self.image_ids, images)
         return replace(self, image_ids=ids, rows={key: r[images] for key, r in self.rows.items()})
 
     def scores(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """`annoeval personal`"""
 
 import argparse
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from annoeval.cli import options
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_reading(score, "user", *options.TAG_ROLES, layouts=["layout", "truth-layout"])
 
 
-def columns_of(posts: list[dict[str, Any]]) -> dict[str, list[Any]]:
+def columns_of(posts: Sequence[Mapping[str, object]]) -> dict[str, list[Any]]:
     return {name: [post[name] for post in posts] for name in posts[0]}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from annoeval.cluster.jobs import Jobs, Parts, members_of
 from annoeval.errors import InputError
-from annoeval.ragged import offsets_of
+from annoeval.ragged import offsets_of, pick
 from annoeval.records import ImageId
 from annoeval.tags import Evaluation, TagMetric
 from annoeval.tags.dense import stacked
@@ -60,7 +60,7 @@ def _by_tag(part: Evaluation, count: int, named: bool) -> Iterator[tuple[int, _L
     for block, layers in enumerate(zip(*split, strict=True)):
         listed = np.bincount(np.concatenate([cells.rows for cells in layers])) > 0
         images, places = np.flatnonzero(listed), listed.cumsum() - 1
-        ids = [part.ids[row] for row in images.tolist()] if named else range(len(images))
+        ids = pick(part.ids, images) if named else range(len(images))
         yield block, (ids, [replace(cells, rows=places[cells.rows]) for cells in layers])
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from annoeval.ragged import offsets_from
+from annoeval.ragged import offsets_from, pick
 from annoeval.records import ImageId
 
 _Key = TypeVar("_Key")
@@ -79,9 +79,7 @@ def owners_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
 
 
 def take(column: Column, rows: np.ndarray) -> Column:
-    if isinstance(column, np.ndarray):
-        return column[rows]
-    return list(map(column.__getitem__, np.ascontiguousarray(rows).data))
+    return column[rows] if isinstance(column, np.ndarray) else pick(column, rows)
 
 
 def take_all(columns: Columns, rows: np.ndarray) -> Columns:

@@ -3,7 +3,7 @@
 import operator
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -19,6 +19,18 @@ class Texts(list[str]):
 
     It would transpose a plain list, and refuse a batch in which their numbers differ.
     """
+
+
+class _Contents(TypedDict, total=False):
+    path: str
+    captions: list[str]
+    tags: list[str]
+    labels: np.ndarray
+    features: np.ndarray
+
+
+class Sample(_Contents):
+    image_id: int | str
 
 
 class Samples:
@@ -41,10 +53,10 @@ class Samples:
             elif "caption" in table.items:
                 self._captions = table.items["caption"], table.offsets()
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> Sample:
         row = range(len(self._ids))[operator.index(index)]
         _teach_torch()
-        sample: dict[str, Any] = {"image_id": self._ids[row]}
+        sample: Sample = {"image_id": self._ids[row]}
         if self._paths:
             sample["path"] = self._paths[row]
         if "features" in self._images:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas
     import pyarrow
 
-    from annoeval.datasets.samples import Samples
+    from annoeval.datasets.samples import Sample, Samples
     from annoeval.datasets.sources import Sources
     from annoeval.datasets.vocabulary import CaptionVocabulary
 
@@ -96,7 +96,7 @@ class Split:
     def __len__(self) -> int:
         return self.card.splits[self.name].images
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> "Sample":
         """Return one image as a training sample.
 
         The sample has `image_id`, and those of `path`, `captions`, `tags`, `labels` (the tags as a

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from annoeval.errors import InputError, some
+from annoeval.ragged import pick
 from annoeval.records import Ids, id_key, is_file_name
 
 
@@ -22,7 +23,7 @@ def find_images(images: Ids, listed: np.ndarray, folder: Path) -> list[Path | No
     # A file name says more than a number, which may be some other file's name by chance.
     columns = (column for column in (images.ids, *images.aliases) if is_file_name(column[0]))
     column = next(columns, images.ids)
-    wanted = [column[image] for image in listed.tolist()]
+    wanted = pick(column, listed)
     paths = [_choose(name, files.get(id_key(str(name).rpartition("/")[2]), [])) for name in wanted]
     if not any(paths):
         raise InputError(f"{folder} holds no image that is named after {some(wanted, 3)}")

@@ -36,7 +36,9 @@ class Finding:
         lines = [f"{', '.join(self.cases)}: {self.fault}{self.detail and ': '}{self.detail}"]
         lines += [f"{n}: theirs {a:.9g}, ours {b:.9g}" for n, (a, b) in self.scores.items()]
         lines += [f"{role} = {part!r:.2000}" for role, part in self.input.items()]
-        return "\n  ".join(lines + ["(shrinking ran out of time)"] * (not self.smallest))
+        if not self.smallest:
+            lines.append("(shrinking ran out of time)")
+        return "\n  ".join(lines)
 
     @property
     def input(self) -> dict[str, object]:
@@ -111,7 +113,7 @@ def audit(
         try:
             keys = list(runner(samples[PLAIN]))
         except Broke as error:
-            first = Finding([PLAIN], error.args[0], error.args[1], {}, samples[PLAIN], True)
+            first = Finding([PLAIN], error.fault, error.detail, {}, samples[PLAIN], True)
             return Audit([], 1, [first], ["it fails on plain input, so nothing more was tried"])
         names = _our_names(keys, asked, samples[PLAIN], given)
         report = _Auditor(runner, given, scale, tolerance, patience).run(samples, names)
@@ -179,7 +181,7 @@ class _Auditor:
         try:
             theirs = self.runner(sample)
         except Broke as error:
-            return Finding([], error.args[0], error.args[1], {}, sample)
+            return Finding([], error.fault, error.detail, {}, sample)
         scores = {}
         for key, name in names.items():
             value, right = theirs.get(key, math.nan) / self.scale, ours[name]

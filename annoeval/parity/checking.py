@@ -138,7 +138,7 @@ def _recorded(outcome: Outcome) -> Outcome:
     if not new and not old.names:
         raise InputError("every score is undefined, so there is nothing to record")
     expected = replace(old, expect={**old.expect, **new}, signature=result.signature)
-    recorded = (*new, *["signature"] * (old.signature != result.signature))
+    recorded = tuple(new) if old.signature == result.signature else (*new, "signature")
     return replace(outcome, expected=expected, recorded=recorded)
 
 

@@ -142,4 +142,4 @@ def is_percent(theirs: float, ours: float) -> bool:
 
 def _hint(wanted: float, ours: float) -> str:
     likely = is_percent(wanted, ours) or (wanted > 10 and wanted > 20 * ours)
-    return f" (scores are not x 100 here: did you mean {wanted / 100:.9g}?)" * likely
+    return f" (scores are not x 100 here: did you mean {wanted / 100:.9g}?)" if likely else ""

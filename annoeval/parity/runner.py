@@ -27,7 +27,11 @@ _SCORE_LINE = re.compile(
 
 
 class Broke(Exception):
-    """The scorer gave no scores. The arguments are a kind of fault, and its details."""
+    """The scorer gave no scores."""
+
+    def __init__(self, fault: str, detail: str) -> None:
+        super().__init__(fault, detail)  # So that it can be pickled.
+        self.fault, self.detail = fault, detail
 
 
 class _CannotStart(InputError):

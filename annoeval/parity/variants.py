@@ -210,8 +210,8 @@ def tag_variants(
         plain = [
             replace(
                 reading,
-                ties=reading.ties * (reading.ties != evaluation.ties),
-                empty=reading.empty * (reading.empty != evaluation.empty),
+                ties="" if reading.ties == evaluation.ties else reading.ties,
+                empty="" if reading.empty == evaluation.empty else reading.empty,
             )
             for reading in conventions(cut)
         ]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -26,7 +26,15 @@ from annoeval.tags.task import Task
 from annoeval.tags.vocabulary import with_vocabulary_of
 from annoeval.text.wordnet import wordnet
 
-PostRecord = dict[str, Any]  # `user`, `image_id` and `tags`. A split by time adds `time`.
+
+class _Timed(TypedDict, total=False):
+    time: float  # Only in a split by time.
+
+
+class PostRecord(_Timed):
+    user: str
+    image_id: str
+    tags: list[str]
 
 
 class PostSplit(NamedTuple):

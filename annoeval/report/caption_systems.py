@@ -19,7 +19,7 @@ from annoeval.io.captions import read_pair, read_predictions
 from annoeval.io.choices import Choices
 from annoeval.io.files import is_path
 from annoeval.options import CaptionOptions
-from annoeval.ragged import take_rows
+from annoeval.ragged import pick, take_rows
 from annoeval.records import Captions
 from annoeval.report.resampling import Sample
 from annoeval.report.systems import Better, Systems, on_shared_images
@@ -160,7 +160,7 @@ def _sentences(
     captions: Captions, tokens: Tokens, images: np.ndarray, per_line: int = 1
 ) -> dict[str, list[Any]]:
     rows, _ = take_rows(captions.offsets, images)
-    texts = [captions.texts[row] for row in rows.tolist()]
+    texts = pick(captions.texts, rows)
     words = list(map(" ".join, tokens.take(rows).to_lists()))
     starts = range(0, len(rows), per_line)
     return {

@@ -13,6 +13,7 @@ from annoeval.captions.settings import Settings
 from annoeval.errors import InputError
 from annoeval.io.captions import read_references
 from annoeval.options import CaptionOptions
+from annoeval.ragged import pick
 from annoeval.reading import Reading, reports_inputs
 from annoeval.records import Captions
 from annoeval.report.judgements import Judgements
@@ -130,7 +131,7 @@ def correlate(
         raise InputError(f"{judged.table.source}: fewer than two grades have a score to go with")
     values, signature = {}, None
     if we_score:
-        pairs = expected.take(images[rows]), [texts[row] for row in rows.tolist()]
+        pairs = expected.take(images[rows]), pick(texts, rows)
         result = _score_pairs(*pairs, judged.table.source, settings)
         values, signature = result.image_scores, result.signature
         notes += [*result.notes, *_notes_on_undefined(result)]

@@ -14,6 +14,7 @@ from annoeval.io.gather import row_ids
 from annoeval.io.ids import match_ids
 from annoeval.io.read import Reader
 from annoeval.io.schema import Columns, Role, Schema
+from annoeval.ragged import pick
 from annoeval.records import Captions, Ids, id_keys
 from annoeval.result import Result
 
@@ -119,7 +120,7 @@ class Judgements:
         if (beyond := np.flatnonzero(places >= references.offsets[images + 1])).size:
             row = int(beyond[0])
             raise InputError(f"{self.table.where(row)}: {references.source} has no {cells[row]!r}")
-        return [references.texts[place] for place in places.tolist()]
+        return pick(references.texts, places)
 
     def _rows_in(self, other: Columns, missing: str, notes: list[str]) -> np.ndarray:
         """The row of `other` for each of ours, or -1, by all that both say of a candidate."""

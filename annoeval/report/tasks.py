@@ -32,5 +32,6 @@ def choose_task(
     given = that_are_set(options)
     for other, (other_keyword, theirs) in _TASKS.items():
         if misplaced := [key for key in given if key in theirs and key not in known]:
-            raise InputError(f"{misplaced[0]} is a setting for {other}, with {other_keyword}")
+            setting, target = option_name(misplaced[0]), option_name(other_keyword)
+            raise InputError(f"{setting} is a setting for {other}, with {target}")
     return task, target, given

@@ -10,6 +10,7 @@ import numpy as np
 from annoeval.errors import InputError, some
 from annoeval.io.images import find_images
 from annoeval.kernel.threads import cores
+from annoeval.ragged import pick
 from annoeval.records import Ids
 from annoeval.store.progress import progress
 
@@ -26,7 +27,7 @@ def make_thumbnails(
     except ImportError:
         raise InputError("thumbnails need Pillow: `pip install pillow`") from None
     paths = find_images(images, listed, folder)
-    wanted = [images.ids[image] for image in listed.tolist()]
+    wanted = pick(images.ids, listed)
     made = []
     with ThreadPoolExecutor(cores()) as pool, progress("thumbnails", len(paths), " images") as bar:
         for thumbnail in pool.map(_thumbnail, paths):

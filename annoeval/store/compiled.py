@@ -7,7 +7,6 @@ their own in the cache, and reads nothing there that anyone else could have writ
 import json
 import mmap
 import os
-import stat
 import sys
 import warnings
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from annoeval.store.files import cache_folder, default_cache_folder, whole_file
+from annoeval.store.files import cache_folder, default_cache_folder, is_private, whole_file
 
 Arrays = dict[str, np.ndarray]
 _CHECKSUM = 16  # A file is a checksum, a line of JSON and the arrays.
@@ -125,8 +124,5 @@ def _open_private(path: str, flags: int) -> int:
 
 
 def _check_private(status: os.stat_result) -> None:
-    if sys.platform == "win32":
-        return
-    others_can_write = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    if status.st_uid != os.geteuid() or others_can_write or stat.S_ISLNK(status.st_mode):
+    if sys.platform != "win32" and not is_private(status):
         raise PermissionError("another user can write this")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,12 @@ from pathlib import Path
 
 _ABANDONED_AFTER = 24 * 3600  # seconds
 _unfinished: set[Path] = set()
+
+
+def is_private(status: os.stat_result) -> bool:
+    """On POSIX: it is this user's, no link, and nobody else may write it."""
+    others_can_write = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    return status.st_uid == os.geteuid() and not (others_can_write or stat.S_ISLNK(status.st_mode))
 
 
 def cache_folder() -> Path:

@@ -171,7 +171,9 @@ def _parse(name: str) -> list[TagMetric]:
 
 def _setting(name: str, kind: str, key: str, value: str) -> str | float:
     choices = _CHOICES[kind] | _RULES
-    numbers = ["threshold"] * (kind in COUNTING) + ["rel"] * (kind != "NDCG")
+    numbers = ["threshold"] if kind in COUNTING else []
+    if kind != "NDCG":
+        numbers.append("rel")
     if key in choices:
         if value and value in choices[key]:
             return value

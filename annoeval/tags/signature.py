@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annoeval.errors import number_text
+from annoeval.ragged import pick
 from annoeval.records import ImageId
 from annoeval.result import join_signature
 from annoeval.sources import Tag
@@ -110,7 +111,7 @@ def _thresholds(threshold: float | np.ndarray, tags: Sequence[Tag]) -> str:
 def _digest(cells: Entries, images: np.ndarray, tags: Sequence[Tag]) -> int:
     used = np.flatnonzero(cells.counts(1))
     codes = np.zeros(len(tags), np.uint64)
-    codes[used] = _mixed(~_codes([tags[column] for column in used.tolist()]))
+    codes[used] = _mixed(~_codes(pick(tags, used)))
     mixed = images[cells.rows]
     mixed ^= codes[cells.columns]
     mixed ^= cells.values.view(np.uint64)

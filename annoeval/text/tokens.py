@@ -9,7 +9,7 @@ from itertools import chain, count, pairwise
 import numpy as np
 
 from annoeval.kernel import kernel
-from annoeval.ragged import offsets_from, take_rows
+from annoeval.ragged import offsets_from, pick, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class Tokens:
 
     def to_lists(self) -> list[list[str]]:
         """Each sentence as a list of its words."""
-        flat = [self.words[token] for token in self.ids.tolist()]
+        flat = pick(self.words, self.ids)
         return [flat[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
     def take(self, sentences: np.ndarray) -> "Tokens":
@@ -83,7 +83,7 @@ class Tokens:
         kept = np.flatnonzero(used)
         renumbered = np.empty(len(used), np.int32)
         renumbered[kept] = np.arange(len(kept))
-        words = [self.words[word] for word in kept.tolist()]
+        words = pick(self.words, kept)
         return Tokens(words, renumbered[self.ids], self.offsets)
 
     def rewrite(self, rule: Callable[[str], Sequence[str]]) -> "Tokens":

@@ -59,12 +59,12 @@ class _PartOfSpeech:
 
 class WordNet:
     def __init__(self, place: Path) -> None:
-        self._damaged = f"NLTK's WordNet in {place} is damaged ({{}}); {_INSTALL}"
+        self._place = place
         try:
             folder = place if place.is_dir() else zipfile.Path(place, "wordnet/")
             self._parts = [_PartOfSpeech(folder, name) for name in _ENDINGS]
         except (OSError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(self._damaged.replace("{}", str(error))) from None
+            raise self._damaged(error) from None
         version = re.search(rb"WordNet (\S+) Copyright", self._parts[0].data[:4000])
         checksum = sum(part.checksum for part in self._parts) % 2**32
         self.name = f"{version[1].decode() if version else 'other'}-{checksum:08x}"
@@ -75,7 +75,10 @@ class WordNet:
         try:
             return {x for part in self._parts for x in part.lemmas(word) if "_" not in x}
         except (ValueError, IndexError) as error:
-            raise InputError(self._damaged.replace("{}", str(error))) from None
+            raise self._damaged(error) from None
+
+    def _damaged(self, error: Exception) -> InputError:
+        return InputError(f"NLTK's WordNet in {self._place} is damaged ({error}); {_INSTALL}")
 
 
 def wordnet() -> WordNet:

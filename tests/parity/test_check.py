@@ -76,7 +76,7 @@ def test_failures(check, lines, said):
         (CASE + "expect = { CIDR = 1.6 }", "unknown metric 'CIDR'"),
         (CASE + "expect = { BLEU = 0.3 }", "several scores"),
         (CASE + CIDER + 'truth = "tags-truth.json"', "only one of"),
-        (CASE + CIDER + 'protocol = "trec"', "protocol is a setting for tags"),
+        (CASE + CIDER + 'protocol = "trec"', "`protocol` is a setting for tags"),
         (CASE.replace("predictions.json", "gone.json") + CIDER, "gone.json"),
         (CASE.replace("predictions.json", "~nobody-at-all/p") + CIDER, "cannot read"),
         ((CASE + CIDER) * 2, "2 cases are named 'a'"),

@@ -273,7 +273,7 @@ def test_names(paths, names):
 
 
 def test_an_option_of_the_other_task_is_refused():
-    with pytest.raises(InputError, match="protocol is a setting for tags"):
+    with pytest.raises(InputError, match="`protocol` is a setting for tags"):
         compare(["predictions.json"], "references.json", protocol="trec")
 
 
@@ -286,8 +286,8 @@ def test_an_option_of_the_other_task_is_refused():
         ([*CAPTIONS, "--name", "a"], "1 names for 2 systems"),
         ([*CAPTIONS, "--by", "colour"], "references.json has no column 'colour'"),
         ([*CAPTIONS, "--groups", "judgements.csv"], "needs `--by`"),
-        ([*CAPTIONS, "--protocol", "trec"], "protocol is a setting for tags"),
-        ([*TAGS, "--language", "de"], "language is a setting for captions"),
+        ([*CAPTIONS, "--protocol", "trec"], "`--protocol` is a setting for tags, with `--truth`"),
+        ([*TAGS, "--language", "de"], "`--language` is a setting for captions"),
         ([*TAGS, "-r", "references.json"], "not both"),
         ([*CAPTIONS, "--html", "baseline.json"], "must end in"),
         ([*CAPTIONS, "--thumbnails", "."], "goes with `--html`"),

@@ -12,7 +12,7 @@ from annoeval.captions.meteor.installed import english
 from annoeval.captions.meteor.normalise import normalise
 from annoeval.captions.sentences import References
 from annoeval.errors import InputError
-from annoeval.ragged import offsets_of, take_rows
+from annoeval.ragged import offsets_of, pick, take_rows
 from annoeval.text.tokens import Tokens
 
 MOST_WORDS = 20_000  # The search packs its counts into 15 bits, and its time is quadratic.
@@ -63,7 +63,7 @@ class Normalised:
         ids, offsets, parts, _ = self.packed
         tokens, token_offsets = take_rows(offsets, sentences)
         positions, ends = take_rows(parts, ids[tokens])
-        words = [self._words[position] for position in positions.tolist()]
+        words = pick(self._words, positions)
         return [words[start:stop] for start, stop in pairwise(ends[token_offsets].tolist())]
 
 

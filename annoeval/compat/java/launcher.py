@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import stat
 import sys
 import tempfile
 import warnings
@@ -11,6 +10,7 @@ import zlib
 from pathlib import Path
 
 from annoeval.errors import InputError
+from annoeval.store.files import is_private
 
 _FOLDER_PREFIX = "annoeval-java-"
 
@@ -55,9 +55,7 @@ def private_folder() -> Path:
         return Path(tempfile.gettempdir())
     folder = Path(tempfile.gettempdir(), f"annoeval-{os.geteuid()}")
     folder.mkdir(0o700, exist_ok=True)
-    found = folder.lstat()
-    is_ours = stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid()
-    if not is_ours or found.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+    if not is_private(folder.lstat()):
         raise InputError(
             f"{folder} must be a folder that you alone can write, as programs are run from it. "
             "Remove it, or set TMPDIR to a folder of your own"
