@@ -64,6 +64,7 @@ class ReadingOptions(TypedDict, total=False):
     reference_layout: Annotated[str | None, Option("the layout of the references", str, "NAME")]
     truth_layout: Annotated[str | None, Option("the layout of the truth", str, "NAME")]
     separator: Annotated[str | None, Option("what joins items in a cell, or `none`", str, "TEXT")]
+    blank: Annotated[str | None, Option("what a table has for a blank, or `none`", str, "TEXT")]
 
 
 class CaptionOptions(ReadingOptions, total=False):

@@ -146,6 +146,17 @@ class CaptionMetric(ABC):
         return {}
 
 
+def check_declared(metric: CaptionMetric) -> None:
+    """Refuse the likely slips in a metric's attributes, before any input is read."""
+    kind = type(metric).__name__
+    for attribute in ("names", "unscaled", "lower_is_better", "descriptive", "columns", "options"):
+        value = getattr(metric, attribute, None)
+        if isinstance(value, str) or not isinstance(value, Collection):
+            raise InputError(f'{kind}.{attribute} must be names, as in ("name",), not {value!r}')
+    if "image_id" in metric.names:
+        raise InputError("a score cannot be named 'image_id', which is the column of the ids")
+
+
 def checked_rows(key: str, metric: CaptionMetric, batch: Batch, prepared: Any) -> np.ndarray:
     """Anyone may have written the metric, and a bad row would spoil every score in silence."""
     if absent := [name for name in metric.columns if name not in batch.columns]:

@@ -11,7 +11,7 @@ from functools import cache
 from typing import TypeAlias
 
 from annoeval import plugins
-from annoeval.captions.metric import CaptionMetric
+from annoeval.captions.metric import CaptionMetric, check_declared
 from annoeval.errors import InputError, options
 from annoeval.result import name_key
 
@@ -157,6 +157,7 @@ def score_names(metrics: Metrics, profile: str) -> tuple[str, ...]:
 
 def _scores_of(item: str | CaptionMetric, profile: str) -> list[tuple[str, CaptionMetric]]:
     if isinstance(item, CaptionMetric):
+        check_declared(item)
         return [(name, item) for name in item.names]
     if not isinstance(item, str):
         raise InputError(
@@ -175,6 +176,7 @@ def _plugin(spelling: str, profile: str) -> dict[str, CaptionMetric]:
         hint = f"; {spelling} needs {options('profile', others)}" if others else ""
         raise InputError(f"unknown metric {spelling!r}; {_on_offer(profile)}{hint}")
     if isinstance(metric, CaptionMetric):
+        check_declared(metric)
         for name in metric.names:
             if name.casefold() == spelling.casefold():
                 return {name: metric}

@@ -177,7 +177,10 @@ class Settings:
         for names in (names for names in self.chosen if names[0] in rows):
             metric = self.metrics[names[0]]
             scores = (metric.corpus_scores if corpus else metric.scores)(rows[names[0]])
-            found |= {name: np.asarray(scores[name], float) for name in names}
+            for name in names:
+                found[name] = np.asarray(scores.get(name, np.nan), float)
+                if found[name].shape != (len(rows[names[0]]),):
+                    raise InputError(f"the metric's `scores` must give {name} a value for each row")
         return {name: found[name] for name in self.names if name in found}
 
     def metric_of(self, name: str) -> CaptionMetric:

@@ -46,7 +46,7 @@ def add_reading(parser: argparse.ArgumentParser, *roles: str, layouts: Sequence[
     add_options(group, [name.replace("-", "_") for name in layouts])
     for role in dict.fromkeys(["id", *roles, "skip"]):
         group.add_argument(f"--{role}-field", metavar="NAME", help=f"the field that {FIELDS[role]}")
-    add_options(group, ["separator"])
+    add_options(group, ["separator", "blank"])
 
 
 def add_caption_options(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from functools import partial
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -80,12 +81,27 @@ def _unwrap(role: Role, depth: int, cell: object) -> list[str]:
     for item in cell:
         if isinstance(item, list | tuple) and len(item) > 1 and isinstance(item[0], str):
             raise LookupError(f"{shown(item)}. If these are words, join them with spaces")
-    if role is PREDICTION and cell and isinstance(cell[-1], Mapping):
-        if cell[-1].get("role") == "assistant":  # A chat: the caption is the last answer.
-            cell = cell[-1:]
-        elif "conf" in cell[-1]:  # Oscar's n-best list, best first.
-            cell = cell[:1]
+    if any(_speaker(item) in names.ASKERS for item in cell):
+        cell = [_answer(role, cell)]
+    elif role is PREDICTION and cell and isinstance(cell[-1], Mapping) and "conf" in cell[-1]:
+        cell = cell[:1]  # Oscar's n-best list, best first.
     return [text for item in cell for text in _unwrap(role, depth + 1, item)]
+
+
+def _speaker(turn: object) -> object:
+    return turn.get("role", turn.get("from")) if isinstance(turn, Mapping) else None
+
+
+def _answer(role: Role, chat: Sequence[Any]) -> object:
+    """A model's caption is its last answer. In a reference, any answer could be the caption."""
+    answers = [turn for turn in chat if _speaker(turn) in names.ANSWERERS]
+    if not answers:
+        raise LookupError("a chat with no answer")
+    key = "value" if "value" in answers[-1] else "content"
+    if role is REFERENCE and len(answers) > 1:
+        path = option("reference-field", f"FIELD.{chat.index(answers[0])}.{key}")
+        raise LookupError(f"a chat with {len(answers)} answers. Choose, as in {path}")
+    return answers[-1].get(key, answers[-1])
 
 
 def predictions_in(table: Table, fields: list[str]) -> list[str]:

@@ -1,17 +1,19 @@
 """Read predictions and references from any file or object that holds captions."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import chain, compress, takewhile
+from typing import Any
 
 import numpy as np
 
 from annoeval.errors import InputError, option, some
-from annoeval.io import gather
+from annoeval.io import caption_doubts as doubts
+from annoeval.io import gather, names
 from annoeval.io.caption_cells import PREDICTION, REFERENCE, check_rivals, predictions_in, texts_in
 from annoeval.io.cells import has_repeats, ids_in
-from annoeval.io.choices import DEFAULTS, NO_SEPARATOR, Choices, as_typed, unclear
+from annoeval.io.choices import DEFAULTS, NO_SEPARATOR, Choices, unclear
 from annoeval.io.files import same_source
 from annoeval.io.limits import CAPTION_CHARACTERS, REFERENCES_PER_IMAGE
 from annoeval.io.read import Reader
@@ -19,15 +21,11 @@ from annoeval.io.schema import Columns, Schema
 from annoeval.io.table import Table, plain_name
 from annoeval.ragged import offsets_from, offsets_of
 from annoeval.reading import announce
-from annoeval.records import Captions, Ids, ImageId
+from annoeval.records import Captions, Ids, ImageId, is_file_name
 from annoeval.store.memory import paused_gc
 
 PREDICTIONS = Schema("captions", "predictions", "layout", (PREDICTION,), (REFERENCE,))
 REFERENCES = Schema("captions", "references", "reference-layout", (REFERENCE,), (PREDICTION,))
-# What people join references with. Sentences seldom hold the first kind, and often the second.
-_RARE_JOINS = ("|||", "||", "|", "&&", "<sep>", "[SEP]", "###", " ## ", ".,", "\t")
-_COMMON_JOINS = ("\n", ";", " / ")
-_ABBREVIATION = r"(\b[A-Z]\w*|\.\w|\betc)\.(?=, )"  # `D.C., ` ends no sentence.
 _SLICE = 2**12
 
 
@@ -127,52 +125,41 @@ def _predictions(columns: Columns, merge: bool) -> Captions:
         texts, offsets = texts_in(table, fields, PREDICTION)
     else:
         texts, offsets = predictions_in(table, fields), np.arange(len(table) + 1)
-    rows = Captions(**gather.row_ids(columns), texts=texts, offsets=offsets)
+    rows = Captions(**_row_ids(columns), texts=texts, offsets=offsets)
+    if not columns.choices.separator:
+        doubts.check_not_printed(rows, fields[0])
+    if not several:
+        doubts.check_not_repeated(rows, columns)
     rows = gather.by_image(rows, columns, adds=bool(several)) if merge else rows
     # An image that the file lists may have no prediction.
     return rows if table.images is None else rows.take(np.flatnonzero(np.diff(rows.offsets)))
 
 
 def _references(columns: Columns, merge: bool) -> Captions:
+    columns.check_placeholders("reference")
     texts, offsets = texts_in(columns.table, columns["reference"], REFERENCE)
     separator = columns.choices.separator
     if separator and separator != NO_SEPARATOR:
-        if _are_bracketed(texts):
+        if doubts.are_bracketed(texts):
             texts = [text.strip()[1:-1] for text in texts]
         parts = [text.split(separator) for text in texts]
         texts, offsets = list(chain(*parts)), offsets_of(parts)[offsets]
-    rows = Captions(**gather.row_ids(columns, separator), texts=texts, offsets=offsets)
+    rows = Captions(**_row_ids(columns, separator), texts=texts, offsets=offsets)
+    if not separator and len(columns["reference"]) == 1:
+        doubts.check_not_words(rows)
     if not separator and len(texts) <= len(rows) and not has_repeats(rows.ids):
-        _check_unjoined(rows, plural=plain_name(columns["reference"][0]).endswith("s"))
+        doubts.check_unjoined(rows, plural=plain_name(columns["reference"][0]).endswith("s"))
     return gather.by_image(rows, columns, adds=True) if merge else rows
 
 
-def _check_unjoined(references: Captions, plural: bool) -> None:
-    """Refuse a lone reference for each image that may be several in one cell."""
-
-    def doubt(example: str, mark: str) -> InputError:
-        split = f"{option('separator', as_typed(mark))} if that ends each"
-        seen = f"{some([example])} may be several references"
-        return unclear(references.source, seen, split, f"else {option('separator', NO_SEPARATOR)}")
-
-    texts = [text.strip() for text in references.texts]
-    if texts and _are_bracketed(texts) and all(", " in text for text in texts):
-        raise doubt(texts[0], ", ")
-    texts = [re.sub(_ABBREVIATION, r"\1", text) if ".," in text else text for text in texts]
-    for mark in filter("".join(texts).__contains__, _RARE_JOINS + _COMMON_JOINS):
-        counts = [text.count(mark) for text in texts]
-        share = sum(map(bool, counts)) / len(texts)
-        if mark in _RARE_JOINS:
-            likely = plural or share > 0.1
-        else:
-            likely = share > 0.5 if plural else len(texts) > 1 and len(set(counts)) == 1
-        if likely:
-            raise doubt(next(compress(references.texts, counts)), mark)
-
-
-def _are_bracketed(texts: Iterable[str]) -> bool:
-    """As a list is printed without quotes."""
-    return all(text[:1] == "[" and text[-1:] == "]" for text in map(str.strip, texts))
+def _row_ids(columns: Columns, separator: str | None = None) -> dict[str, Any]:
+    """Flickr's `name.jpg#0` is a caption of `name.jpg`, unless the user says that it is the id."""
+    found = gather.row_ids(columns, separator)
+    if "id" in columns.fields or columns.table.is_bare:
+        return found
+    parts = (re.fullmatch(f"(.+?){names.CAPTION_NUMBER}", str(image)) for image in found["ids"])
+    images = list(takewhile(is_file_name, (part and part[1] for part in parts)))
+    return found | {"ids": images} if len(images) == len(found["ids"]) else found
 
 
 def _side_by_side(parts: Sequence[Captions], source: str) -> Captions:

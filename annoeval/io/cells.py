@@ -108,6 +108,12 @@ def joined_numbers(text: str) -> list[str] | None:
     return words if all(map(is_number, words)) else None
 
 
+def has_commas_between_digits(cells: Sequence[object]) -> bool:
+    """As in `1,2`, which may be a decimal or two numbers, in a column that has nothing else."""
+    texts = [str(cell).strip() for cell in filterfalse(is_blank, cells)]
+    return "," in "".join(texts) and all(re.fullmatch(r"\d+(, ?\d+)*", text) for text in texts)
+
+
 def never_repeats(cells: Sequence[object]) -> bool:
     """Going by the first cells. One cell alone shows that only if it is several words."""
     head = list(map(str, cells[:_SAMPLE]))
@@ -159,7 +165,7 @@ def _as_lines(cells: Sequence[Any]) -> Iterator[str]:
 
 
 def may_hold_lists(cells: Sequence[object]) -> bool:
-    starts = ("\n[", "\n [", "([", "\n(", "\n{")
+    starts = ("\n[", "\n [", "([", "\n(", "\n{", "\nset(")
     pairs = ((start, lines) for lines in _as_lines(cells) for start in starts)
     return any(start[-1] in lines and start in lines for start, lines in pairs)
 
@@ -232,6 +238,11 @@ def counts_rows(cells: Sequence[object]) -> bool:
     """0, 1, 2, ... or 1, 2, 3, ..."""
     first = 1 if str(cells[0]) == "1" else 0
     return all(str(cell) == str(row) for row, cell in enumerate(cells, first))
+
+
+def shuffles_rows(cells: Sequence[object]) -> bool:
+    """0, 1, 2, ... in another order, as a frame's index is after sorting."""
+    return not counts_rows(cells) and set(map(str, cells)) == set(map(str, range(len(cells))))
 
 
 def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> np.ndarray:

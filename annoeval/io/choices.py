@@ -9,7 +9,7 @@ from annoeval.options import FIELDS, READING_OPTIONS, refuse_unknown
 from annoeval.reading import Reading
 
 BY_ROW = "row"  # The id field that stands for "pair by position".
-NO_SEPARATOR = "none"
+NO_SEPARATOR = NO_BLANK = "none"
 
 
 def as_typed(separator: str) -> str:
@@ -31,6 +31,7 @@ class Choices:
     reference_layout: str | None = None
     truth_layout: str | None = None
     separator: str | None = None
+    blank: str | None = None
     # These follow from other options.
     training: bool = False  # The input is to be learnt from, so no test split is assumed.
     graded: bool = False  # The truth's numbers are said to be grades or codes.
@@ -60,6 +61,11 @@ class Choices:
         """Removes the reading options from a function's other keywords."""
         reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
         return cls.of(reading, **more)
+
+    @property
+    def blanks(self) -> list[str]:
+        """The words that stand for a blank cell."""
+        return self.blank.split(",") if self.blank and self.blank != NO_BLANK else []
 
     def layout_for(self, option: str | None) -> str | None:
         """The value of "layout", "reference-layout" or "truth-layout"."""

@@ -21,6 +21,12 @@ CAPTION_NUMBER = r"(#\w+)?#\d+$"  # What Flickr adds to an image's name, as in `
 # A frame's unnamed index, once it has been saved.
 INDEXES = ("column 1", "Unnamed: 0", "__index_level_0__")
 
+# What R, pandas and databases write for a missing value.
+PLACEHOLDERS = _names("NA nan NaN <NA> NULL")
+# Who speaks in a chat.
+ASKERS = _names("system user human")
+ANSWERERS = _names("assistant gpt model")
+
 # Keys under which a JSON object holds its rows.
 WRAPPERS = _names(
     "data images results predictions references captions samples sentences logs outputs imgToEval"
@@ -28,12 +34,12 @@ WRAPPERS = _names(
 VALIDATION = _names("val valid validation validate")
 SPLITS = ("train", *VALIDATION, "dev", "test")
 
-PREDICTED = _names("prediction predictions pred preds predict predicted output model_output")
+PREDICTED = _names("prediction predictions pred preds predict predicted output model_output y_pred")
 PREDICTED_CAPTIONS = PREDICTED + _names(
     "pred_caption predicted_caption caption_predicted generated_text generated_caption generated "
     "generation hyp hypothesis candidate candidates response filtered_resps"
 )
-TRUE = _names("gt gts ground_truth gold target targets")
+TRUE = _names("gt gts ground_truth gold target targets y_true")
 REFERENCES = TRUE + _names(
     "references reference refs ref reference_strs reference_captions reference_caption "
     "caption_reference mult_references gt_caption gt_captions annotations_captions sentences "
@@ -57,7 +63,7 @@ PREDICTED_TAGS = (
 TRUE_TAGS = (*TRUE, "truth", *(f"{side}_{tags}" for side in ("gt", "true") for tags in _OF_TAGS))
 SCORES = _names(
     "score scores confidence confidences conf probability probabilities prob probs logit logits "
-    "similarity similarities pred_score"
+    "similarity similarities pred_score y_score y_prob"
 )
 GRADES = _names("grade grades relevance rel")
 VALUES = _names("value weight")

@@ -20,6 +20,8 @@ def unprinted(text: str, of_numbers: bool = True) -> Any:
     """The list or dict that was printed as `text`, or else `text` itself."""
     if _BRACKETS.isdisjoint(text[:8]):
         return text
+    if text == "set()":
+        return set()
     if text.startswith(('["', '[{"', '{"')):
         with suppress(ValueError, RecursionError):
             return json.loads(text)

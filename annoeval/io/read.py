@@ -125,6 +125,8 @@ class Reader:
             used.append(layout.name)
         if self.named and self.named not in (*used, SHARDS) and len(table):
             raise InputError(f"{source} does not have the layout of {self._as_named()}")
+        if table.typed and self.choices.blanks:
+            table = table.with_blanks(self.choices.blanks)
         parts = [table, table.images] if table.images else [table]
         had = [name for name in self.choices.names() if any(part.named(name) for part in parts)]
         return replace(table, had=frozenset(had)) if had else table

@@ -8,8 +8,15 @@ from typing import NamedTuple
 
 from annoeval.errors import InputError, option, options, some
 from annoeval.io import names
-from annoeval.io.cells import are_plain_words, counts_rows, is_blank, kinds_in, never_repeats
-from annoeval.io.choices import BY_ROW, Choices, unclear
+from annoeval.io.cells import (
+    are_plain_words,
+    counts_rows,
+    is_blank,
+    kinds_in,
+    never_repeats,
+    shuffles_rows,
+)
+from annoeval.io.choices import BY_ROW, NO_BLANK, Choices, unclear
 from annoeval.io.files import natural_key
 from annoeval.io.table import Table, plain_name, plain_names
 from annoeval.reading import Reading, announce
@@ -109,6 +116,8 @@ class Columns:
         if self.table.is_bare:
             inside = self.fields.get(role.name, "")
             name = inside if inside.startswith("value.") and self.table.named(inside) else "value"
+            if name == inside:
+                self.named.add(role.name)
             return self.assign(role.name, [name] if "value" in self.free else [])
         if role.name in self.fields and (found := self._chosen(role)):
             self.named.add(role.name)
@@ -228,7 +237,8 @@ class Columns:
                 raise unclear(table.where(blanks[0]), seen, by_row, option("id-field", "NAME"))
             return urls[:1]
         for index in (name for name in names.INDEXES if name in likely):
-            if index_is_id or not self.kinds(index) <= {"flag", "whole"}:
+            are_numbers = self.kinds(index) <= {"flag", "whole"}
+            if not are_numbers or (index_is_id and not shuffles_rows(table[index])):
                 return [index]
             # Rows that hold both sides need no ids, so old row numbers do no harm.
             if any(map(self.holds, self.schema.others)) or counts_rows(table[index]):
@@ -238,6 +248,16 @@ class Columns:
             fix = f"Pass {options('id-field', varied[:_MOST_OFFERS])}, or {by_row}"
             raise table.error("cannot tell which field names the image", fix)
         return []
+
+    def check_placeholders(self, role: str) -> None:
+        """R writes `NA` for a missing value, and pandas may write `nan`. Either could be meant."""
+        for name in self[role] if self.table.typed and self.choices.blank != NO_BLANK else ():
+            cells = self.table[name]
+            for word in (word for word in names.PLACEHOLDERS if word in cells):
+                seen = f"{word!r} in {name!r} may stand for a missing value"
+                blank = option("blank", ",".join([*self.choices.blanks, word]))
+                ways = f"{blank} if it does", f"else {option('blank', NO_BLANK)}"
+                raise unclear(self.table.where(cells.index(word)), seen, *ways)
 
     def unknown(self) -> list[str]:
         """The unused columns that might have been meant to fill a role."""

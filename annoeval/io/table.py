@@ -198,6 +198,10 @@ class Table:
     def without(self, columns: Sequence[str]) -> "Table":
         return replace(self, names=[name for name in self.names if name not in columns])
 
+    def with_blanks(self, words: Sequence[str]) -> "Table":
+        """A table in which each cell that is one of these words is empty."""
+        return replace(self, fetch=lambda name: ["" if c in words else c for c in self[name]])
+
     def with_columns(self, columns: Mapping[str, list[Any]]) -> "Table":
         """A table with these columns added or replaced."""
 

@@ -5,7 +5,15 @@ from typing import Any
 
 from annoeval.errors import InputError, option, options, some
 from annoeval.io import gather, names, tag_lists, tag_matrices
-from annoeval.io.cells import NUMBERS, is_list, joined_numbers, listed, lists_in, two_words
+from annoeval.io.cells import (
+    NUMBERS,
+    has_commas_between_digits,
+    is_list,
+    joined_numbers,
+    listed,
+    lists_in,
+    two_words,
+)
 from annoeval.io.choices import Choices
 from annoeval.io.schema import Columns, Role, Schema
 from annoeval.io.table import Table
@@ -48,6 +56,7 @@ def part_of(
     if not columns.claim_tags():
         return tag_matrices.WideTable(columns).matrix()
     columns.claim_ids(index_is_id=True)
+    columns.check_placeholders(columns.tag.name)
     in_records = columns.claim_in_records()
     fields = columns[columns.tag.name]
     cells = in_records or tag_lists.cells_of(table, fields)
@@ -89,9 +98,13 @@ class _TagColumns(Columns):
         is_numbered = not (table.header or table.is_bare) and role.name not in self.fields
         if table.layout == "wide" and role.name in self.fields:
             self.claim(role)
-        if table.layout == "wide" or is_numbered or tag_matrices.prefixed(self):
+        if table.layout == "wide" or tag_matrices.prefixed(self):
             return False
-        found = self.claim(role)
+        found = [] if is_numbered else self.claim(role)
+        if (not found or role.name in self.named) and self._claim_joined_numbers():
+            return True
+        if is_numbered:
+            return False
         if not found and role is PREDICTION:  # Scores by tag, or a matrix's row, need no tags.
             found = self.claim(Role(role.name, names.SCORES, fits=(_VECTORS | _PAIRS).intersection))
         if not found and len(self.unknown()) <= 2:  # One label, which may only be 0 or 1.
@@ -106,6 +119,25 @@ class _TagColumns(Columns):
             seen = f"{some(found, 3)} may hold grades, or tags' numbers"
             raise self.unclear(seen, self.layout_option("wide", "tag-lists"))
         return bool(found)
+
+    def _claim_joined_numbers(self) -> bool:
+        """`1,2` is a decimal elsewhere, but where tags are expected it may be two of them."""
+        role = self.tag
+        usual = self.table.find_all([*role.own, *role.neutral])
+        if len(self.table.names) == 2 and not self.chose_layout:  # An id, and one more.
+            usual.append(self.table.names[1])
+        given = self[role.name] if len(self[role.name]) == 1 else []
+        for name in given or (name for name in usual if name in self.free):
+            if not has_commas_between_digits(self.table[name]):
+                continue
+            is_told = self.choices.separator == "," or self.table.layout == "tag-lists"
+            if not (is_told or name.lower().endswith(names.TAGS)):
+                seen = f"{name!r} may hold decimals, or tags' numbers that commas join"
+                ways = f"{self.layout_option('wide')} for decimals", option("separator", ",")
+                raise self.unclear(seen, *ways)
+            self.assign(role.name, [name])
+            return True
+        return False
 
     def claim_in_records(self) -> list[Any] | None:
         """Each row's tags, if its cell is like `[{"label": "cat", "score": 0.9}]`.

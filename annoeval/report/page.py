@@ -7,6 +7,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ import numpy as np
 from annoeval.errors import InputError, option_name
 from annoeval.io.files import files_in, is_path, is_paths
 from annoeval.io.write import check_output
+from annoeval.ragged import pick
 from annoeval.report.findings import Findings
 from annoeval.report.resampling import difference
 from annoeval.report.tables import figures_of
@@ -56,11 +58,14 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
     slices = np.zeros(len(scored.images), int)
     for at, members in enumerate(comparison.members.values()):
         slices[members] = at
+    ids = list(map(str, pick(scored.images.ids, listed)))
+    root = _root_of(ids)
+    told = [_without_folders(note, comparison.paths) for note in comparison.notes] + notes
     data = {
         **comparison.to_dict(),
         "readings": None,  # They hold paths.
         **scored.page_data(listed),
-        "notes": [_without_folders(note, comparison.paths) for note in comparison.notes] + notes,
+        "notes": [note.replace(root, "") for note in told],
         # JavaScript would reorder an object's keys that look like numbers.
         "systems": list(comparison.results),
         "labels": list(comparison.slices),
@@ -75,7 +80,7 @@ def write_page(comparison: Findings, path: FilePath, images: FilePath | None = N
             }
             for part in (None, *comparison.members.values())
         ],
-        "ids": [str(scored.images.ids[image]) for image in listed.tolist()],
+        "ids": [image.removeprefix(root) for image in ids],
         "slice": slices[listed],
         "values": {name: rows[:, listed] for name, rows in values.items()},
         "thumbnails": thumbnails,
@@ -106,6 +111,13 @@ def _without_folders(note: str, paths: list[str]) -> str:
         if path in note:
             note = note.replace(path, Path(path).name)
     return note
+
+
+def _root_of(ids: list[str]) -> str:
+    """The folder that all the ids are in, if they are absolute paths. It too may hold a name."""
+    shared = os.path.commonprefix(ids)  # noqa: RUF071 - the paths may be another system's
+    folder = re.match(r"(?:[A-Za-z]:|~)?[\\/].*[\\/]", shared)
+    return folder[0] if folder else ""
 
 
 def _most_telling(values: np.ndarray) -> np.ndarray:

@@ -181,9 +181,19 @@ def test_negative_scores_are_tested_and_drawn_as_positive_ones_are(tmp_path):
     assert '"negated":{"bottom":-7.0,' in (tmp_path / "a.html").read_text()
 
 
+def with_slip(**attributes):
+    metric = mean_metric("m", words)
+    vars(metric).update(attributes)
+    return metric
+
+
 @pytest.mark.parametrize(
     ("metrics", "message"),
     [
+        ([with_slip(unscaled=True)], "unscaled must be names"),
+        ([with_slip(names="m")], "names must be names"),
+        ([with_slip(scores=lambda rows: {"m": 1.0})], "a value for each row"),
+        ([mean_metric("image_id", words)], "cannot be named 'image_id'"),
         ([mean_metric("m", lambda batch: [1.0])], "a row for each of 2"),
         ([mean_metric("m", lambda batch: [[1, 2], [3, 4]])], "one number for each"),
         ([mean_metric("m", lambda batch: [1.0, np.nan])], "no finite number for image 2"),

@@ -19,7 +19,8 @@ def test_case(name, cli, tmp_path, monkeypatch):
         Path(file).write_text(text, encoding="utf-8")
     words = shlex.split(case["run"])
     run = cli(*words, "--json")
-    if run.status:
+    if run.status or "asks" in case:
+        assert run.status == 2
         assert all(word in run.err for word in case["refuses"])
     assert all(word in run.err + run.out for word in case.get("says", []))
     found = outcomes(cli, *words)

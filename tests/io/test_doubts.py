@@ -1,6 +1,7 @@
 """Files that could be misread in silence: each is read rightly, or refused with a way out."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from annoeval import InputError, score_captions, score_retrieval, score_tags
@@ -32,6 +33,24 @@ def test_outputs_beside_a_neutral_caption(other, cells, field):
     with pytest.raises(InputError, match=f'"prediction": "{field}"'):
         read_predictions(table)
     assert DOG not in read_predictions(table, {"prediction": field}).texts
+
+
+def test_a_reference_chat_with_two_answers_needs_a_choice():
+    turns = zip(["user", "assistant"] * 2, ["What?", DOG, "Sure?", "yes"], strict=True)
+    table = [{"id": 1, "references": [{"role": role, "content": text} for role, text in turns]}]
+    with pytest.raises(InputError, match=r"2 answers.*FIELD\.1\.content"):
+        read_references(table)
+    assert read_references(table, {"reference": "references.1.content"}).texts == [DOG]
+
+
+@pytest.mark.parametrize("orient", ["dict", "list", "series"])
+def test_a_wide_frame_as_a_dict_is_never_scored_transposed(orient):
+    scores = pd.DataFrame({"cat": [0.9, 0.2, 0.6], "dog": [0.1, 0.7, 0.5]}).to_dict(orient)
+    truth = pd.DataFrame({"cat": [1, 0, 0], "dog": [0, 1, 1]}).to_dict(orient)
+    with pytest.raises(InputError, match='layout="columns"'):
+        score_tags(scores, truth)
+    result = score_tags(scores, truth, "P@1", layout="columns", truth_layout="columns")
+    assert result["P@1"] == pytest.approx(2 / 3)
 
 
 def test_a_repeated_model_name_is_harmless():

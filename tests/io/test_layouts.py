@@ -264,7 +264,7 @@ def test_a_bad_prediction_is_named(caption):
             "which field names the image",
         ),
         (read_references, {1: ["a"], 2: ["", " "]}, "image 2: no reference"),
-        (read_references, {1: ["a"] * 1001}, "1,000 references"),
+        (read_references, {1: ["a dog"] * 1001}, "1,000 references"),
         (read_both, RESULTS, "references="),
     ],
 )

@@ -149,6 +149,14 @@ def test_no_folder_shows_however_a_path_was_typed(typed, tmp_path, monkeypatch):
     assert ("part.json has no 'key'" in text, "secret" in text) == (True, False)
 
 
+def test_ids_that_are_absolute_paths_lose_their_shared_folder(tmp_path):
+    references = {f"/secret/run/{name}.jpg": [f"a {name}"] for name in ("dog", "cat")}
+    found = compare({"a": {"/secret/run/dog.jpg": "a dog"}}, references, "BLEU-1", missing="empty")
+    found.write_html(tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert ('"ids":["dog.jpg","cat.jpg"]' in text, "secret" in text) == (True, False)
+
+
 def test_a_tag_that_starts_as_a_folder_does_stays_whole(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "cat").mkdir()

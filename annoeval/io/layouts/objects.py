@@ -3,15 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from numbers import Number
 from operator import itemgetter
 from typing import Any
 
 from annoeval.io import names
-from annoeval.io.cells import as_id, counts_rows, is_list, is_sure_id, listed
+from annoeval.io.cells import as_id, counts_rows, has_repeats, is_list, is_sure_id, listed, most
 from annoeval.io.layout import Document, Layout, columns_of, is_records
 from annoeval.io.table import INDEX, Table, plain_name, plain_names
+from annoeval.records import is_file_name
 
 Items = Document[list[Any]]
 Fields = Document[dict[Any, Any]]
@@ -133,12 +134,34 @@ def _is_columns(document: Fields) -> bool:
     return has_id or all(map(document.knows, content.keys() - _among(content, names.HARMLESS)))
 
 
+def _has_tags_for_keys(document: Fields) -> bool:
+    """pandas writes a wide table as `{tag: {image: score}}`, which is otherwise by image."""
+    keys = list(map(str, islice(document.content, _MOST_FIELDS)))
+    first = next(iter(document.content.values()))
+    are_words = most(key.isalpha() and len(key) > 2 for key in keys)
+    if hasattr(first, "keys"):  # A dict or a Series.
+        inner = list(map(str, islice(first.keys(), _MOST_FIELDS)))
+        has_files = most(map(is_file_name, inner)) and not any(map(is_file_name, keys))
+        resembles = has_files or (are_words and most(k.isdigit() or is_sure_id(k) for k in inner))
+    elif are_words and isinstance(first, list) and len(first) > len(document.content):
+        kinds = set(map(type, first))
+        resembles = kinds == {float} or (kinds <= {int, bool} and has_repeats(first))
+    else:
+        return False
+    columns = document.content.values()
+    return resembles and all(type(c) is type(first) and len(c) == len(first) for c in columns)
+
+
+def _resembles_columns(document: Fields) -> bool:
+    return _could_be_columns(document) or (document.task == "tags" and _has_tags_for_keys(document))
+
+
 def _read_columns(document: Fields) -> Table:
     content = {str(name): cells for name, cells in document.content.items()}
-    if not all(isinstance(cells, Mapping) for cells in content.values()):
+    if not all(hasattr(cells, "keys") for cells in content.values()):
         columns = {name: listed(cells) for name, cells in content.items()}
     else:
-        index = list(dict.fromkeys(row for cells in content.values() for row in cells))
+        index = list(dict.fromkeys(row for cells in content.values() for row, _ in cells.items()))
         columns = {name: list(map(cells.get, index)) for name, cells in content.items()}
         columns[INDEX] = index
     return Table.of_columns(columns, document.source, unit="record")
@@ -217,7 +240,7 @@ LAYOUTS = (
     Layout("pairs", list, _read_pairs, _are_pairs, resembles=lambda d: _are_pairs(d, sure=False)),
     Layout("triples", list, _read_triples, lambda d: _are_rows(d.content, 3), ["posts"]),
     Layout("list", list, _read_values, lambda _: True, ["captions", "tags"], general=True),
-    Layout("columns", dict, _read_columns, _is_columns, resembles=_could_be_columns),
+    Layout("columns", dict, _read_columns, _is_columns, resembles=_resembles_columns),
     Layout("pandas-split", dict, _read_split_frame, _is_split_frame),
     Layout("record", dict, lambda d: d.table_of([d.content]), _is_record),
     Layout("keyed", dict, lambda d: _by_image(d, [d.content]), lambda _: True, general=True),

@@ -59,7 +59,8 @@ def _read_lists(document: Lines) -> Table:
     is_regular = len(widths) == 1 and min(widths) > 1
     if is_regular and all(is_number(cell) for row in rows.values() for cell in row[1:]):
         printed = {number: (row[0], _printed(row[1:])) for number, row in rows.items()}
-        if min(widths) > 2 or any("." in cell for _, cell in printed.values()):
+        # A lone `1,2` may as well be two tags.
+        if min(widths) > 2 or any("." in row[1] for row in rows.values()):
             return id_table(text, printed)
     for number, row in rows.items():
         if scores := [cell for cell in row[1:] if not cell.isalnum() and is_number(cell)]:
