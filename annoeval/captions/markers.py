@@ -24,7 +24,7 @@ _REPLY = (
     r"|<\|start_header_id\|>assistant<\|end_header_id\|>|<\|channel\|>final<\|message\|>"
     r"|### ?(?:Response|Assistant):|(?-i:\bASSISTANT:|(?:^|\n)Assistant:)"
     r"|\n(?:assistant|model)\n|^assistant\n"
-    r"|\A\s*(?:system|user)\n.*\Sassistant\n\n"  # Llama 3's, without its special tokens.
+    r"|\A\s*(?:system|user) ?[:\n].*assistant[:\n]"  # A whole chat, without its special tokens.
 )
 _THOUGHT = r"(?:think|thinking|reasoning|thought)>"
 # Every marker holds one of these, and looking for them is much quicker than any pattern.

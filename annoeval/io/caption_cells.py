@@ -12,6 +12,7 @@ from annoeval.io import gather, names
 from annoeval.io.cells import (
     are_plain_words,
     is_blank,
+    is_list,
     lists_in,
     may_hold_lists,
     never_repeats,
@@ -69,6 +70,9 @@ def _unwrap(role: Role, depth: int, cell: object) -> list[str]:
         return _unwrap(role, depth + 1, cell.tolist())
     if isinstance(cell, Set) and role is REFERENCE:
         cell = sorted(cell, key=str)
+    if isinstance(cell, Mapping) and all(is_list(cell.get(key)) for key in ("role", "content")):
+        turns = zip(cell["role"], cell["content"], strict=False)  # As Arrow may store a chat.
+        cell = [{"role": speaker, "content": text} for speaker, text in turns]
     if isinstance(cell, Mapping):
         for usual in (role.own, role.neutral, ["content"]):
             if len(keys := [key for key in usual if key in cell]) > 1:
@@ -81,27 +85,28 @@ def _unwrap(role: Role, depth: int, cell: object) -> list[str]:
     for item in cell:
         if isinstance(item, list | tuple) and len(item) > 1 and isinstance(item[0], str):
             raise LookupError(f"{shown(item)}. If these are words, join them with spaces")
-    if any(_speaker(item) in names.ASKERS for item in cell):
+    speakers = set(map(_speaker, cell))
+    if speakers.intersection(names.ASKERS) and speakers.intersection(names.ANSWERERS):
         cell = [_answer(role, cell)]
     elif role is PREDICTION and cell and isinstance(cell[-1], Mapping) and "conf" in cell[-1]:
         cell = cell[:1]  # Oscar's n-best list, best first.
     return [text for item in cell for text in _unwrap(role, depth + 1, item)]
 
 
-def _speaker(turn: object) -> object:
-    return turn.get("role", turn.get("from")) if isinstance(turn, Mapping) else None
+def _speaker(turn: object) -> str | None:
+    if not isinstance(turn, Mapping) or turn.keys().isdisjoint(["content", "value"]):
+        return None
+    return next((str(turn[key]).lower() for key in ("role", "from", "type") if key in turn), None)
 
 
 def _answer(role: Role, chat: Sequence[Any]) -> object:
     """A model's caption is its last answer. In a reference, any answer could be the caption."""
     answers = [turn for turn in chat if _speaker(turn) in names.ANSWERERS]
-    if not answers:
-        raise LookupError("a chat with no answer")
     key = "value" if "value" in answers[-1] else "content"
     if role is REFERENCE and len(answers) > 1:
         path = option("reference-field", f"FIELD.{chat.index(answers[0])}.{key}")
         raise LookupError(f"a chat with {len(answers)} answers. Choose, as in {path}")
-    return answers[-1].get(key, answers[-1])
+    return answers[-1][key]
 
 
 def predictions_in(table: Table, fields: list[str]) -> list[str]:

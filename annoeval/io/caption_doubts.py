@@ -71,6 +71,8 @@ def check_not_printed(predicted: Captions, field: str) -> None:
     cell = next(cell for cell in cells if isinstance(cell, list | Mapping) and cell)
     keys = list(cell)[:4] if isinstance(cell, Mapping) else [0]
     inside = options("prediction-field", [f"{field}.{key}" for key in keys])
+    if isinstance(cell, list) and len(cell) > 1 and " " not in "".join(map(str, cell)):
+        inside = "a file in which the words are joined with spaces"
     whole = f"{option('separator', NO_SEPARATOR)} to score it as it is written"
     seen = f"most predictions are a printed list or record, such as {some([cell])}"
     raise unclear(predicted.source, seen, inside, whole)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, compress, takewhile
-from typing import Any
 
 import numpy as np
 
@@ -107,7 +106,8 @@ def sides_in(
             columns.require(role, f"{role.name}s")
         elif table.is_bare or columns.claim(role) in ([], sides[0]["prediction"]):
             raise _no_references(table.source, sides[0].unknown())
-        columns.claim_ids()
+        if columns.claim_ids() and len(schemas) > 1 and "id" not in columns.fields:
+            columns.table = _without_caption_numbers(table, columns["id"][0])
         check_rivals(columns, role)
         sides.append(columns)
     return [(_predictions if each["prediction"] else _references)(each, merge) for each in sides]
@@ -125,8 +125,8 @@ def _predictions(columns: Columns, merge: bool) -> Captions:
         texts, offsets = texts_in(table, fields, PREDICTION)
     else:
         texts, offsets = predictions_in(table, fields), np.arange(len(table) + 1)
-    rows = Captions(**_row_ids(columns), texts=texts, offsets=offsets)
-    if not columns.choices.separator:
+    rows = Captions(**gather.row_ids(columns), texts=texts, offsets=offsets)
+    if columns.choices.separator != NO_SEPARATOR:
         doubts.check_not_printed(rows, fields[0])
     if not several:
         doubts.check_not_repeated(rows, columns)
@@ -144,7 +144,7 @@ def _references(columns: Columns, merge: bool) -> Captions:
             texts = [text.strip()[1:-1] for text in texts]
         parts = [text.split(separator) for text in texts]
         texts, offsets = list(chain(*parts)), offsets_of(parts)[offsets]
-    rows = Captions(**_row_ids(columns, separator), texts=texts, offsets=offsets)
+    rows = Captions(**gather.row_ids(columns, separator), texts=texts, offsets=offsets)
     if not separator and len(columns["reference"]) == 1:
         doubts.check_not_words(rows)
     if not separator and len(texts) <= len(rows) and not has_repeats(rows.ids):
@@ -152,14 +152,11 @@ def _references(columns: Columns, merge: bool) -> Captions:
     return gather.by_image(rows, columns, adds=True) if merge else rows
 
 
-def _row_ids(columns: Columns, separator: str | None = None) -> dict[str, Any]:
-    """Flickr's `name.jpg#0` is a caption of `name.jpg`, unless the user says that it is the id."""
-    found = gather.row_ids(columns, separator)
-    if "id" in columns.fields or columns.table.is_bare:
-        return found
-    parts = (re.fullmatch(f"(.+?){names.CAPTION_NUMBER}", str(image)) for image in found["ids"])
+def _without_caption_numbers(table: Table, field: str) -> Table:
+    """Flickr's `name.jpg#0` is a caption of `name.jpg`."""
+    parts = (re.fullmatch(f"(.+?){names.CAPTION_NUMBER}", str(c)) for c in table.stored(field))
     images = list(takewhile(is_file_name, (part and part[1] for part in parts)))
-    return found | {"ids": images} if len(images) == len(found["ids"]) else found
+    return table.with_columns({field: images}) if len(images) == len(table) else table
 
 
 def _side_by_side(parts: Sequence[Captions], source: str) -> Captions:

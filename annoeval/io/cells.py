@@ -240,9 +240,11 @@ def counts_rows(cells: Sequence[object]) -> bool:
     return all(str(cell) == str(row) for row, cell in enumerate(cells, first))
 
 
-def shuffles_rows(cells: Sequence[object]) -> bool:
-    """0, 1, 2, ... in another order, as a frame's index is after sorting."""
-    return not counts_rows(cells) and set(map(str, cells)) == set(map(str, range(len(cells))))
+def counted_other_rows(cells: Sequence[object]) -> bool:
+    """Row numbers out of order or repeated, as an index is after frames are sorted or joined."""
+    found = set(map(str, cells))
+    first = 0 if "0" in found else 1
+    return not counts_rows(cells) and found == set(map(str, range(first, first + len(found))))
 
 
 def numbers(cells: Sequence[Any], where: Where, blank: float | None = None) -> np.ndarray:

@@ -24,8 +24,8 @@ INDEXES = ("column 1", "Unnamed: 0", "__index_level_0__")
 # What R, pandas and databases write for a missing value.
 PLACEHOLDERS = _names("NA nan NaN <NA> NULL")
 # Who speaks in a chat.
-ASKERS = _names("system user human")
-ANSWERERS = _names("assistant gpt model")
+ASKERS = _names("system developer user human")
+ANSWERERS = _names("assistant gpt model ai")
 
 # Keys under which a JSON object holds its rows.
 WRAPPERS = _names(

@@ -9,6 +9,8 @@ from typing import Any
 _BRACKETS = frozenset("[({")
 _NULL = r"(?:None|null|nan)\b"
 LIST_START = r"""\s*(?:\[\s*(?:\]\s*$|["'{\[(]|np\.)|\(['"].*['"],?\)$|\{\s*["'}])"""
+_JSON_START = r'\s*(?:\[\s*\{|[\[{])\s*"'
+_FENCED = r"(?s)```(?:json)?\s*([\[{].*)```\s*"  # As chat models write JSON.
 _NUMBER_LIST = r"\s*(?:tensor\(|array\()?[\[(]([-+\d\s.,eE]+)[\])]\)?\s*"
 _STRING = r"""(?:'[^'\\\n]*(?:\\.[^'\\\n]*)*'|"[^"\\\n]*(?:\\.[^"\\\n]*)*")"""
 # NumPy prints no commas between strings, and Python's parser would join them into one.
@@ -18,11 +20,14 @@ _STRING_LIST = rf"\s*(?:array\()?({_STRINGS})(?:,\s*dtype=[^()]*\)|\))?\s*"
 
 def unprinted(text: str, of_numbers: bool = True) -> Any:
     """The list or dict that was printed as `text`, or else `text` itself."""
+    if text.startswith("```") and (fenced := re.fullmatch(_FENCED, text)):
+        inside = unprinted(fenced[1], of_numbers)
+        return text if isinstance(inside, str) else inside
     if _BRACKETS.isdisjoint(text[:8]):
         return text
     if text == "set()":
         return set()
-    if text.startswith(('["', '[{"', '{"')):
+    if re.match(_JSON_START, text):
         with suppress(ValueError, RecursionError):
             return json.loads(text)
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -10,11 +10,12 @@ from annoeval.errors import InputError, option, options, some
 from annoeval.io import names
 from annoeval.io.cells import (
     are_plain_words,
+    counted_other_rows,
     counts_rows,
+    has_repeats,
     is_blank,
     kinds_in,
     never_repeats,
-    shuffles_rows,
 )
 from annoeval.io.choices import BY_ROW, NO_BLANK, Choices, unclear
 from annoeval.io.files import natural_key
@@ -228,7 +229,8 @@ class Columns:
         likely = [n for n in free if n in unaccounted and set() < self.kinds(n) <= _ID_KINDS]
         likely = [n for n in likely if n in names.INDEXES or self.kinds(n) - {"text", "flag"}]
         by_name = [name for name in likely if re.search(r"(\b|_)(id|ID)$|[a-z]I[dD]$", name)]
-        if len(by_name) == 1:
+        of_roles = table.find_all(name for role in self.schema.roles for name in role.spare)
+        if len(by_name) == 1 and by_name[0] not in of_roles:  # Not `label_id`.
             return by_name
         by_row = f"{option('id-field', BY_ROW)} to pair rows by position"
         if urls := [name for name in table.find_all(names.SPARE_IDS) if name in free]:
@@ -238,10 +240,13 @@ class Columns:
             return urls[:1]
         for index in (name for name in names.INDEXES if name in likely):
             are_numbers = self.kinds(index) <= {"flag", "whole"}
-            if not are_numbers or (index_is_id and not shuffles_rows(table[index])):
+            if not are_numbers or (index_is_id and not counted_other_rows(table[index])):
                 return [index]
             # Rows that hold both sides need no ids, so old row numbers do no harm.
-            if any(map(self.holds, self.schema.others)) or counts_rows(table[index]):
+            # Repeated ones may still gather an image's tags.
+            may_gather = index_is_id and has_repeats(table[index])
+            has_both = any(map(self.holds, self.schema.others)) and not may_gather
+            if has_both or counts_rows(table[index]):
                 likely.remove(index)
         varied = [name for name in likely if len(set(map(str, table[name]))) > 1]
         if varied and "id" not in self.fields:

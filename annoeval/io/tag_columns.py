@@ -238,6 +238,8 @@ class _TagColumns(Columns):
             rivals = [",".join(numbered)] if numbered else rivals
         if rivals:
             ways = [self._number_options(rivals[0]), f"else {self.choices.skip_option(rivals)}"]
+            if self.kinds(*tags) <= _VECTORS:
+                ways.insert(1, f"{option(f'{self.tag.name}-field', rivals[0])} to use it alone")
             if self.kinds(*tags) <= NUMBERS:
                 ways.insert(1, f"{self.layout_option('wide')} if each is a tag")
             raise self.unclear(f"{some(rivals)} could hold the {number}s of {some(tags, 1)}", *ways)

@@ -17,7 +17,7 @@ from annoeval.records import TagMatrix
 
 # Names of ids that are tags in some vocabularies.
 _WORDS = ("image", "images", "photo", "picture", "video", "audio", "file", "path", "key", "name")
-_PREFIXES = {"prediction": names.PREDICTED, "truth": (*names.TRUE, "true", "truth")}
+_PREFIXES = {"prediction": names.PREDICTED + names.SCORES, "truth": (*names.TRUE, "true", "truth")}
 _DASHES = ("-", "\u2013", "\u2014")  # Beside ticks, these are blanks.
 _FEW = 3  # More columns with grades than this make a graded truth.
 
@@ -125,6 +125,11 @@ class WideTable:
             layouts = ["matrix"] if self.table.header else ["matrix", "id-lines"]
             ways = option("id-field", tags[0]), f"else {columns.layout_option(*layouts)}"
             raise columns.unclear(f"column {tags[0]!r} looks like image ids", *ways)
+        is_lone = self.table.header and len(tags) == 1 and columns.schema.task == "tags"
+        if is_lone and counts[0] and not columns.choices.graded:
+            seen = f"{tags[0]!r} may hold each image's class, or one tag's {self.number}s"
+            classes = f"{option(f'{self.role}-field', tags[0])} for classes"
+            raise columns.unclear(seen, classes, f"else {columns.layout_option('wide')}")
         if self.role != "truth" or columns.choices.graded or not self.table.header:
             return
         # 255 is a code for "ignore", which the scorer asks about.
@@ -142,16 +147,26 @@ class WideTable:
 
 def prefixed(columns: Columns) -> dict[str, str]:
     """This side's columns with their tags, if each tag has two: `true_cat` and `pred_cat`."""
-    sides: dict[str, dict[str, str]] = {side: {} for side in _PREFIXES}
-    for name in columns.table.names:
+    role = columns.schema.roles[0].name
+    groups = {side: _by_prefix(columns, prefixes) for side, prefixes in _PREFIXES.items()}
+    own = groups.pop(role)
+    their_tags = [sorted(group.values()) for other in groups.values() for group in other]
+    paired = [group for group in own if sorted(group.values()) in their_tags]
+    if len(paired) > 1:  # Such as `pred_cat` for the decisions, and `prob_cat`.
+        seen = f"{some(next(iter(group)) for group in paired)} and their like could each be used"
+        raise columns.unclear(seen, *(columns.choices.skip_option([*group]) for group in paired))
+    return paired[0] if paired else {}
+
+
+def _by_prefix(columns: Columns, prefixes: Sequence[str]) -> list[dict[str, str]]:
+    """For each prefix that several columns of numbers have, those columns with their tags."""
+    groups: dict[str, dict[str, str]] = {}
+    for name in columns.free:
         prefix, _, tag = name.partition("_")
-        for side, prefixes in _PREFIXES.items():
-            if tag and prefix.lower() in prefixes and columns.kinds(name) <= NUMBERS:
-                sides[side][name] = tag
-    ours, theirs = (sorted(side.values()) for side in sides.values())
-    are_roles = any(plain_name(tag) in names.TAG + names.TAGS + names.SCORES for tag in ours)
-    is_paired = ours == theirs and len(ours) > 1 and not are_roles
-    return sides[columns.schema.roles[0].name] if is_paired else {}
+        is_tag = tag and plain_name(tag) not in names.TAG + names.TAGS + names.SCORES
+        if prefix.lower() in prefixes and is_tag and columns.kinds(name) <= NUMBERS:
+            groups.setdefault(prefix.lower(), {})[name] = tag
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def matrix_of(columns: Columns, values: np.ndarray) -> TagMatrix:

@@ -20,6 +20,8 @@ from annoeval.reading import Reading, announce
 from annoeval.records import TagLists, TagMatrix, Tags, is_bare, is_file_name
 from annoeval.store.memory import paused_gc
 
+_FEWEST_ROWS = 5  # In fewer, grades may well never repeat.
+
 
 def read_tags(
     source: object,
@@ -42,7 +44,11 @@ def read_tags(
     reader = Reader(SCHEMAS[role]._replace(source=name or SCHEMAS[role].source), choices)
     name = reader.name(source)
     if arrays := _arrays(source, name, role, transpose):
-        return finished([as_read(each, name) for each in arrays], name, *units)
+        first = arrays[0]
+        are_lists = reader.named == "tag-lists" and len(arrays) == 1 and first.positional
+        if not (are_lists and isinstance(first, TagMatrix)):
+            return finished([as_read(each, name) for each in arrays], name, *units)
+        source = reader.document(name, first.values.tolist())
     with paused_gc():
         parts = [part_of(table, reader.schema, choices) for table in reader.tables(source)]
         record = finished(parts, name, *units)
@@ -67,6 +73,7 @@ def read_tag_pair(
     if is_one_table:
         gather.check_two_sides(predicted, true, "truth")
     check_number_fields(predicted, true, choices)
+    _check_not_tag_numbers(predicted, true, choices)
     if not choices.separator:
         check_split([predicted, true], list(filter(_has_lone_tags, [predicted, true])))
     return predicted, true
@@ -100,6 +107,23 @@ def _arrays(source: Any, name: str, role: str, transpose: bool) -> list[Tags]:
         matrix.from_arrays(matrix.read_arrays(file, pick), str(file), role, transpose, pick)
         for file, pick in matrix.array_files(source)
     ]
+
+
+def _check_not_tag_numbers(predicted: Tags, true: Tags, choices: Choices) -> None:
+    """Two arrays of each image's best tags have the shapes of scores and grades."""
+    is_told = choices.graded or choices.layout or choices.truth_layout
+    if not is_told and _may_hold_tag_numbers(predicted) and _may_hold_tag_numbers(true):
+        seen = f"its rows and those of {predicted.source} may be tags' numbers, and not grades"
+        lists = " and ".join(option(name, "tag-lists") for name in ("layout", "truth-layout"))
+        raise unclear(true.source, seen, f"{lists} for numbers", f"else {option('graded')}")
+
+
+def _may_hold_tag_numbers(side: Tags) -> bool:
+    """Grades repeat within a row, as most are 0. The numbers of an image's tags never do."""
+    if not isinstance(side, TagMatrix) or not is_bare(side) or len(side) < _FEWEST_ROWS:
+        return False
+    head = side.values[:100]
+    return head.dtype.kind in "iu" and head.max() > 1 and bool(np.diff(np.sort(head)).all())
 
 
 def as_read(record: Tags, name: str) -> Tags:

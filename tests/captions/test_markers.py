@@ -30,6 +30,8 @@ MARKED = [
     "[INST] Describe it. [/INST] a dog runs",
     "<|im_start|>user\nDescribe.<|im_end|>\n<|im_start|>assistant\na dog runs<|im_end|>",
     "system\nBe brief.\nuser\nDescribe.\nassistant\na dog runs",
+    "user \nDescribe. assistant\na dog runs",
+    "User: Describe. Assistant: a dog runs",
     "user\n\nDescribe.assistant\n\na dog runs",
     "<|start_header_id|>assistant<|end_header_id|>\n\na dog runs<|eot_id|>",
     "<start_of_turn>user\nDescribe.<end_of_turn>\n<start_of_turn>model\na dog runs<end_of_turn>",

@@ -53,6 +53,14 @@ def test_a_wide_frame_as_a_dict_is_never_scored_transposed(orient):
     assert result["P@1"] == pytest.approx(2 / 3)
 
 
+def test_arrays_of_tag_numbers_are_not_scored_as_grades():
+    predicted, truth = np.array([[1, 2]] * 5), np.array([[2, 3]] * 5)
+    with pytest.raises(InputError, match='truth_layout="tag-lists"'):
+        score_tags(predicted, truth)
+    result = score_tags(predicted, truth, "P@2", layout="tag-lists", truth_layout="tag-lists")
+    assert result["P@2"] == 0.5
+
+
 def test_a_repeated_model_name_is_harmless():
     table = {"id": [1, 2], "caption": [DOG, CAT], "model": ["my big model"] * 2}
     assert read_predictions(table).texts == [DOG, CAT]

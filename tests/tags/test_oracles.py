@@ -154,7 +154,7 @@ def test_ties_give_the_mean_over_all_their_orders(seed):
     expected = [mean(values[name] for values in each) for name in each[0]]
     result = score_tags(scores[None], grades[None], list(each[0]))
     assert list(result.scores.values()) == pytest.approx(expected, abs=1e-12)
-    by_tag = score_tags(scores[:, None], grades[:, None], ["MAP", f"hit(per=tag)@{k}"])
+    by_tag = score_tags(scores[:, None], grades[:, None], ["MAP", f"hit(per=tag)@{k}"], graded=True)
     assert list(by_tag.scores.values()) == pytest.approx([expected[3], expected[8]], abs=1e-12)
 
 

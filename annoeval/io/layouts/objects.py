@@ -19,6 +19,7 @@ Fields = Document[dict[Any, Any]]
 _SURE_IDS = names.IMAGE_IDS + names.FILE_NAMES
 _OWN_LAYOUTS = frozenset({"annotations", "videos", "opt"})  # COCO, MSR-VTT and DenseCap.
 _MOST_FIELDS = 100  # A dict with more keys is by image.
+_FEWEST_ROWS = 20  # Of a frame whose rows and columns both have only numbers.
 
 
 def _among(keys: Mapping[Any, Any], usual: tuple[str, ...]) -> list[Any]:
@@ -138,16 +139,20 @@ def _has_tags_for_keys(document: Fields) -> bool:
     """pandas writes a wide table as `{tag: {image: score}}`, which is otherwise by image."""
     keys = list(map(str, islice(document.content, _MOST_FIELDS)))
     first = next(iter(document.content.values()))
-    are_words = most(key.isalpha() and len(key) > 2 for key in keys)
+    if any(map(is_file_name, keys)) or not (is_list(first) or isinstance(first, Mapping)):
+        return False
+    are_words = most(len(key) > 2 and not re.search(r"\d", key) for key in keys)
+    is_tall = len(first) > len(document.content)
     if hasattr(first, "keys"):  # A dict or a Series.
         inner = list(map(str, islice(first.keys(), _MOST_FIELDS)))
-        has_files = most(map(is_file_name, inner)) and not any(map(is_file_name, keys))
-        resembles = has_files or (are_words and most(k.isdigit() or is_sure_id(k) for k in inner))
-    elif are_words and isinstance(first, list) and len(first) > len(document.content):
-        kinds = set(map(type, first))
-        resembles = kinds == {float} or (kinds <= {int, bool} and has_repeats(first))
+        are_ids = are_words and most(key.isdigit() or is_sure_id(key) for key in inner)
+        is_long = not keys[0].isdigit() or len(first) >= _FEWEST_ROWS
+        are_rows = is_tall and is_long and counts_rows(inner)
+        resembles = are_ids or are_rows or most(map(is_file_name, inner))
     else:
-        return False
+        cells = listed(first) if are_words and is_tall else []
+        kinds = set(map(type, cells))
+        resembles = kinds == {float} or (kinds <= {int, bool} and has_repeats(cells))
     columns = document.content.values()
     return resembles and all(type(c) is type(first) and len(c) == len(first) for c in columns)
 
