@@ -88,6 +88,8 @@ def _unwrap(role: Role, depth: int, cell: object) -> list[str]:
     speakers = set(map(_speaker, cell))
     if speakers.intersection(names.ASKERS) and speakers.intersection(names.ANSWERERS):
         cell = [_answer(role, cell)]
+    elif role is PREDICTION and speakers.intersection(names.ASKERS):
+        raise LookupError("a chat with no answer")
     elif role is PREDICTION and cell and isinstance(cell[-1], Mapping) and "conf" in cell[-1]:
         cell = cell[:1]  # Oscar's n-best list, best first.
     return [text for item in cell for text in _unwrap(role, depth + 1, item)]

@@ -61,6 +61,11 @@ def test_arrays_of_tag_numbers_are_not_scored_as_grades():
     assert result["P@2"] == 0.5
 
 
+def test_a_prompt_is_no_prediction():
+    with pytest.raises(InputError, match="a chat with no answer"):
+        read_predictions({1: [{"role": "user", "content": "Describe it."}]})
+
+
 def test_a_repeated_model_name_is_harmless():
     table = {"id": [1, 2], "caption": [DOG, CAT], "model": ["my big model"] * 2}
     assert read_predictions(table).texts == [DOG, CAT]
