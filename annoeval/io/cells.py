@@ -110,8 +110,12 @@ def joined_numbers(text: str) -> list[str] | None:
 
 def has_commas_between_digits(cells: Sequence[object]) -> bool:
     """As in `1,2`, which may be a decimal or two numbers, in a column that has nothing else."""
-    texts = [str(cell).strip() for cell in filterfalse(is_blank, cells)]
-    return "," in "".join(texts) and all(re.fullmatch(r"\d+(, ?\d+)*", text) for text in texts)
+    has_comma = False
+    for cell in filterfalse(is_blank, cells):
+        if is_list(cell) or not re.fullmatch(r"\s*\d+(, ?\d+)*\s*", str(cell)):
+            return False
+        has_comma = has_comma or "," in str(cell)
+    return has_comma
 
 
 def never_repeats(cells: Sequence[object]) -> bool:
