@@ -19,7 +19,7 @@ import numpy as np
 from annoeval import __version__
 from annoeval.errors import InputError, uses_flags, using_flags
 from annoeval.kernel.threads import cores
-from annoeval.ragged import offsets_from
+from annoeval.ragged import offsets_from, pick
 from annoeval.reading import unheard
 from annoeval.store.memory import paused_gc
 from annoeval.store.progress import progress
@@ -147,7 +147,7 @@ class Spread:
         used, within = np.unique(owners).tolist(), positions - self.starts[owners]
         columns = ([cells[owners == part] for part in used] for cells in (within, *more))
         found = list(chain(*self.jobs.ask(self.fetch, [self.parts[at] for at in used], *columns)))
-        return [found[place] for place in np.argsort(owners, kind="stable").argsort().tolist()]
+        return pick(found, np.argsort(owners, kind="stable").argsort())
 
 
 def members_of(owners: np.ndarray, count: int) -> list[np.ndarray]:

@@ -11,6 +11,7 @@ import numpy as np
 from annoeval.errors import InputError, option, options, some
 from annoeval.io.choices import unclear
 from annoeval.io.table import plain_name
+from annoeval.ragged import pick
 from annoeval.records import Annotations, Captions, Ids, id_key, id_keys, is_file_name
 
 _FOLDERS = 6  # The most folders that it may take to tell files of one name apart.
@@ -58,7 +59,7 @@ def unmatched(
 ) -> list[str]:
     """Notes on what only one side has, or the refusal of what has no prediction."""
     notes = []
-    if absent := [expected.ids[row] for row in np.flatnonzero(positions < 0).tolist()]:
+    if absent := pick(expected.ids, np.flatnonzero(positions < 0)):
         told = (
             f"{len(absent):,} of the {len(expected):,} {unit} in {expected.source} have no "
             f"prediction in {predicted.source}: {some(absent)}"

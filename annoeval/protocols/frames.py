@@ -8,6 +8,7 @@ import numpy as np
 from annoeval.errors import InputError, option, some
 from annoeval.io.ids import match_ids
 from annoeval.protocols.regions import Regions
+from annoeval.ragged import pick
 from annoeval.records import Ids
 
 ORIGINAL = "original"
@@ -47,7 +48,7 @@ def original_sizes(true: Regions, known: Ids) -> np.ndarray | None:
         return sizes
     if known is true:  # A truth's own sizes may have gaps, which matter only for a frame.
         return None
-    lacking = [true.ids[row] for row in np.flatnonzero(~sound).tolist()]
+    lacking = pick(true.ids, np.flatnonzero(~sound))
     raise InputError(f"{known.source} has no width and height above 0 for {some(lacking)}")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from annoeval.errors import InputError, option_name, some
 from annoeval.io.cells import numbers
+from annoeval.ragged import pick
 from annoeval.records import Ids
 from annoeval.report.columns import read_column, rows_for
 from annoeval.report.resampling import Sample
@@ -96,7 +97,7 @@ class _Means:
 
 def _values(table: Ids, name: str, images: Ids, notes: list[str]) -> np.ndarray:
     rows = rows_for(images, table, notes)
-    if absent := [images.ids[image] for image in np.flatnonzero(rows < 0).tolist()]:
+    if absent := pick(images.ids, np.flatnonzero(rows < 0)):
         raise InputError(
             f"{table.source} has no score for image {some(absent)}. Add them, or compare the "
             "systems on the images that it has"

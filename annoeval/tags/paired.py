@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from annoeval.backports import Self
+from annoeval.ragged import pick
 from annoeval.records import ImageId
 from annoeval.sources import Tag
 from annoeval.tags.dense import Dense
@@ -65,7 +66,7 @@ class PairedTags:
     def vocabulary(self) -> Sequence[Tag]:
         if self.in_vocabulary.all():
             return self.tags
-        return [self.tags[column] for column in np.flatnonzero(self.in_vocabulary).tolist()]
+        return pick(self.tags, np.flatnonzero(self.in_vocabulary))
 
     def take(self, images: np.ndarray) -> Self:
         """A slice: the images at these positions."""

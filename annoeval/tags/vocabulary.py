@@ -11,7 +11,7 @@ from annoeval.errors import InputError, option, option_name, some
 from annoeval.io.gather import number_distinct
 from annoeval.notes import Note
 from annoeval.options import SCORED
-from annoeval.ragged import row_numbers
+from annoeval.ragged import pick, row_numbers
 from annoeval.records import TagMatrix, Tags, is_bare
 from annoeval.sources import Tag
 
@@ -83,7 +83,7 @@ class MatchedTags:
         return np.array([*given.values(), np.inf])[found]
 
     def named(self, chosen: np.ndarray) -> list[Tag]:
-        return [self.tags[at] for at in np.flatnonzero(chosen).tolist()]
+        return pick(self.tags, np.flatnonzero(chosen))
 
     def notes(self, predicted: Tags, truth: Tags) -> Iterator[str]:
         if tags := self.respelt:

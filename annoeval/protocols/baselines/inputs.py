@@ -17,6 +17,7 @@ from annoeval.io.matrix import distinct_names
 from annoeval.options import TagOptions
 from annoeval.protocols.baselines.arithmetic import unit_rows
 from annoeval.protocols.vectors import read_numbers, vectors
+from annoeval.ragged import pick
 from annoeval.records import Ids, id_keys
 from annoeval.sources import MatrixSource, References, Tag, TagSource
 
@@ -110,6 +111,6 @@ def _features(
         rows = match_ids(matrix, images, "skip").positions
     except InputError as error:
         raise InputError(f"the features do not match the images: {error}") from None
-    if absent := [images.ids[row] for row in np.flatnonzero(rows < 0).tolist()]:
+    if absent := pick(images.ids, np.flatnonzero(rows < 0)):
         raise InputError(f"{matrix.source} has no features for {some(absent)} of {images.source}")
     return unit_rows(vectors(matrix, unit=False))[rows], matrix.vocabulary
